@@ -1,0 +1,106 @@
+// Turns a C++ class into a backend module, and its exceptions into statuses.
+//
+//     struct Kernel {
+//       static std::string describe(const benchrnn_device&);
+//       Kernel(benchrnn_problem&, const benchrnn_host&, benchrnn_plan&);
+//       void load(void* const* data);
+//       void run(benchrnn_pass, double& seconds);
+//       void store();
+//     };
+//     const benchrnn_backend* benchrnn_backend_entry() { return benchrnn::module<Kernel>("name"); }
+#pragma once
+
+#include <cstdio>
+#include <new>
+#include <stdexcept>
+#include <string>
+
+#include "benchrnn/backend.h"
+
+namespace benchrnn {
+
+struct BackendError : std::runtime_error {
+  BackendError(benchrnn_status status, const std::string& reason)
+      : std::runtime_error(reason), status(status) {}
+  benchrnn_status status;
+};
+
+inline void name_implementation(benchrnn_plan& plan, const std::string& name) {
+  std::snprintf(plan.implementation, sizeof plan.implementation, "%s", name.c_str());
+}
+
+inline size_t element_bytes(benchrnn_type type) {
+  if (type == BENCHRNN_F32) return 4;
+  return type == BENCHRNN_BF16 || type == BENCHRNN_F16 ? 2 : 1;
+}
+
+// From the first element to the end of the last.
+inline size_t span_bytes(const benchrnn_tensor& tensor) {
+  if (tensor.rank == 0) return 0;
+  int64_t last = 0;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    last += (tensor.dims[axis] - 1) * tensor.strides[axis];
+  }
+  return static_cast<size_t>(last + 1) * element_bytes(tensor.type);
+}
+
+namespace detail {
+
+template <class Call>
+benchrnn_status status_of(const benchrnn_host& host, const Call& call) {
+  try {
+    call();
+    return BENCHRNN_OK;
+  } catch (const BackendError& error) {
+    host.explain(host.context, error.what());
+    return error.status;
+  } catch (const std::exception& error) {
+    host.explain(host.context, error.what());
+    return BENCHRNN_FAILED;
+  }
+}
+
+template <class Kernel>
+struct Instance {
+  Instance(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan)
+      : host(host), kernel(problem, host, plan) {}
+
+  template <class Call>
+  static benchrnn_status with(void* instance, const Call& call) {
+    auto& self = *static_cast<Instance*>(instance);
+    return status_of(self.host, [&] { call(self.kernel); });
+  }
+
+  const benchrnn_host& host;
+  Kernel kernel;
+};
+
+}  // namespace detail
+
+template <class Kernel>
+const benchrnn_backend* module(const char* name) {
+  using Instance = detail::Instance<Kernel>;
+  static const benchrnn_backend backend{
+      BENCHRNN_INTERFACE_VERSION,
+      name,
+      [](const benchrnn_device* device, const benchrnn_host* host) {
+        return detail::status_of(
+            *host, [&] { host->explain(host->context, Kernel::describe(*device).c_str()); });
+      },
+      [](benchrnn_problem* problem, const benchrnn_host* host, benchrnn_plan* plan, void** made) {
+        return detail::status_of(*host, [&] { *made = new Instance(*problem, *host, *plan); });
+      },
+      [](void* instance, void* const* data) {
+        return Instance::with(instance, [&](Kernel& kernel) { kernel.load(data); });
+      },
+      [](void* instance, benchrnn_pass pass, double* seconds) {
+        return Instance::with(instance, [&](Kernel& kernel) { kernel.run(pass, *seconds); });
+      },
+      [](void* instance) {
+        return Instance::with(instance, [](Kernel& kernel) { kernel.store(); });
+      },
+      [](void* instance) { delete static_cast<Instance*>(instance); }};
+  return &backend;
+}
+
+}  // namespace benchrnn
