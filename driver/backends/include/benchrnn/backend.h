@@ -5,8 +5,8 @@
  *
  *     create -> { load -> run forward -> [run backward] -> store }... -> destroy
  *
- * on one thread. When timing, it calls run many times after one load. docs/backends.md has the cell
- * equations and the gate orders. */
+ * on one thread. Several instances may exist at once. When timing, it calls run many times after
+ * one load. docs/backends.md has the cell equations and the gate orders. */
 #ifndef BENCHRNN_BACKEND_H
 #define BENCHRNN_BACKEND_H
 
@@ -122,7 +122,8 @@ typedef struct {
 typedef struct {
   benchrnn_engine engine;
   int32_t index;
-  int32_t prefer_ymm; /* --cpu-isa-hints: 1 prefer_ymm, 0 no_hints, -1 not given */
+  int32_t prefer_ymm;  /* --cpu-isa-hints: 1 prefer_ymm, 0 no_hints, -1 not given */
+  const char* library; /* NULL, or the path of the library that the user wants tested */
 } benchrnn_device;
 
 /* The problem and all that it points to stay valid until destroy. */
@@ -194,6 +195,9 @@ typedef struct {
    * the inputs and the padding too, so that the driver sees any damage to them. */
   benchrnn_status (*store)(void* instance);
   void (*destroy)(void* instance);
+  /* Optional: does ahead of load() the set-up that is slow, such as compiling kernels. This alone
+   * is called on any thread, for several instances at once. It need not be called at all. */
+  benchrnn_status (*prepare)(void* instance);
 } benchrnn_backend;
 
 __attribute__((visibility("default"))) const benchrnn_backend* benchrnn_backend_entry(void);

@@ -6,6 +6,7 @@
 //       void load(void* const* data);
 //       void run(benchrnn_pass, double& seconds);
 //       void store();
+//       void prepare();  // optional
 //     };
 //     const benchrnn_backend* benchrnn_backend_entry() { return benchrnn::module<Kernel>("name"); }
 #pragma once
@@ -99,7 +100,12 @@ const benchrnn_backend* module(const char* name) {
       [](void* instance) {
         return Instance::with(instance, [](Kernel& kernel) { kernel.store(); });
       },
-      [](void* instance) { delete static_cast<Instance*>(instance); }};
+      [](void* instance) { delete static_cast<Instance*>(instance); },
+      [](void* instance) {
+        return Instance::with(instance, [](auto& kernel) {
+          if constexpr (requires { kernel.prepare(); }) kernel.prepare();
+        });
+      }};
   return &backend;
 }
 
