@@ -1,0 +1,228 @@
+// The oneDNN backend, for any engine kind. On a CPU the primitive works in the driver's own buffers
+// wherever it accepts their layout.
+#include <vector>
+
+#include "descriptor.hpp"
+#include "int8_weights.hpp"
+
+namespace benchrnn::onednn {
+namespace {
+
+constexpr std::array<int, BENCHRNN_TENSOR_COUNT> kArguments{DNNL_ARG_SRC_LAYER,
+                                                            DNNL_ARG_AUGRU_ATTENTION,
+                                                            DNNL_ARG_SRC_ITER,
+                                                            DNNL_ARG_SRC_ITER_C,
+                                                            DNNL_ARG_WEIGHTS_LAYER,
+                                                            DNNL_ARG_WEIGHTS_ITER,
+                                                            DNNL_ARG_WEIGHTS_PEEPHOLE,
+                                                            DNNL_ARG_WEIGHTS_PROJECTION,
+                                                            DNNL_ARG_BIAS,
+                                                            DNNL_ARG_DST_LAYER,
+                                                            DNNL_ARG_DST_ITER,
+                                                            DNNL_ARG_DST_ITER_C,
+                                                            DNNL_ARG_DIFF_SRC_LAYER,
+                                                            DNNL_ARG_DIFF_AUGRU_ATTENTION,
+                                                            DNNL_ARG_DIFF_SRC_ITER,
+                                                            DNNL_ARG_DIFF_SRC_ITER_C,
+                                                            DNNL_ARG_DIFF_WEIGHTS_LAYER,
+                                                            DNNL_ARG_DIFF_WEIGHTS_ITER,
+                                                            DNNL_ARG_DIFF_WEIGHTS_PEEPHOLE,
+                                                            DNNL_ARG_DIFF_WEIGHTS_PROJECTION,
+                                                            DNNL_ARG_DIFF_BIAS,
+                                                            DNNL_ARG_DIFF_DST_LAYER,
+                                                            DNNL_ARG_DIFF_DST_ITER,
+                                                            DNNL_ARG_DIFF_DST_ITER_C};
+
+bool is_matrix(int id) {
+  return id == BENCHRNN_WEIGHTS_LAYER || id == BENCHRNN_WEIGHTS_ITER ||
+         id == BENCHRNN_WEIGHTS_PROJECTION;
+}
+
+bool is_written(int id) { return id >= BENCHRNN_DST_LAYER && id <= BENCHRNN_DIFF_BIAS; }
+
+// A tensor as one pass takes it. The reorders are null where that is as the driver holds it.
+struct Argument {
+  benchrnn_tensor_id id;
+  Layout layout;
+  Descriptor reorder_in, reorder_out;
+  Memory copy;
+};
+
+struct Pass {
+  Descriptor descriptor;
+  std::vector<Argument> arguments;
+  Kernel kernel;
+  Memory scratch;
+  std::vector<dnnl_exec_arg_t> bound;
+};
+
+class Rnn {
+ public:
+  static std::string describe(const benchrnn_device& device) {
+    return Library::of(device).description();
+  }
+
+  Rnn(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan)
+      : library_(Library::of(problem.device)), problem_(problem), host_(host) {
+    if (problem.lengths != nullptr) throw BackendError(BENCHRNN_UNSUPPORTED, "no ragged lengths");
+    add_pass(0, BENCHRNN_DIFF_SRC_LAYER);
+    if (problem.purpose == BENCHRNN_GRADIENTS)
+      add_pass(BENCHRNN_DIFF_SRC_LAYER, BENCHRNN_TENSOR_COUNT);
+    name_implementation(plan, implementation_of(library_, passes_.back().descriptor));
+    plan.workspace_bytes = size_of(library_, workspace_layout());
+    plan.backward_keeps_workspace = 1;
+    for (const Pass& pass : passes_) {
+      int64_t own_scratch = 0;
+      DNNL_CALL(library_, primitive_desc_query, pass.descriptor.get(),
+                dnnl_query_memory_consumption_s64, 0, &own_scratch);
+      plan.scratch_bytes = std::max<uint64_t>(
+          plan.scratch_bytes,
+          own_scratch +
+              size_of(library_, chosen_layout(library_, pass.descriptor, DNNL_ARG_SCRATCHPAD)));
+      for (const Argument& argument : pass.arguments) {
+        const bool is_quantized_too = problem.quantization.weight_scale_count > 0;
+        if (argument.reorder_in)
+          plan.copy_bytes += size_of(library_, argument.layout) * (is_quantized_too ? 6 : 1);
+      }
+    }
+  }
+
+  // A primitive belongs to the thread that made it, so these only warm the library's cache.
+  void prepare() const {
+    for (const Pass& pass : passes_) {
+      make_kernel(library_, pass.descriptor);
+      for (const Argument& argument : pass.arguments) {
+        if (argument.reorder_in) make_kernel(library_, argument.reorder_in);
+      }
+    }
+  }
+
+  void load(void* const* data) {
+    for (int id = 0; id < BENCHRNN_TENSOR_COUNT; ++id) {
+      if (!held_layouts_[id]) continue;
+      data_[id] = {static_cast<std::byte*>(data[id]), span_bytes(problem_.tensors[id])};
+      held_[id] = make_memory(library_, held_layouts_[id],
+                              library_.is_cpu() ? data[id] : DNNL_MEMORY_ALLOCATE);
+      if (!library_.is_cpu()) upload(library_, held_[id], data_[id]);
+    }
+    workspace_ = allocate(workspace_layout(), BENCHRNN_TENSOR_COUNT);
+    for (Pass& pass : passes_) bind(pass);
+    has_loaded_ = true;
+  }
+
+  void run(benchrnn_pass which, double& /*seconds*/) const {
+    const Pass& pass = passes_[which];
+    library_.execute(pass.kernel.get(), pass.bound.data(), pass.bound.size());
+  }
+
+  void store() {
+    for (Pass& pass : passes_) {
+      for (const Argument& argument : pass.arguments) {
+        if (argument.reorder_out)
+          reorder(library_, argument.reorder_out, argument.copy, held_[argument.id]);
+      }
+      // With it goes the library's scratch memory, so that the next run starts from fresh poison.
+      pass.kernel.reset();
+    }
+    for (int id = 0; id < BENCHRNN_TENSOR_COUNT && !library_.is_cpu(); ++id) {
+      if (held_[id]) download(library_, held_[id], data_[id]);
+    }
+  }
+
+ private:
+  // The pass brings in the tensors from `first` to `end`; the earlier ones keep their layouts.
+  void add_pass(int first, int end) {
+    Layouts asked;
+    for (int id = 0; id < end; ++id) {
+      const benchrnn_tensor& tensor = problem_.tensors[id];
+      if (tensor.any_layout != 0 && (id >= first || is_matrix(id))) {
+        asked[id] = any_layout(library_, tensor);
+      } else {
+        asked[id] = id < first ? held_layouts_[id] : strided_layout(library_, tensor);
+      }
+    }
+    // oneDNN takes a final state in backward only together with its gradient.
+    if (first > 0 && !asked[BENCHRNN_DIFF_DST_ITER])
+      asked[BENCHRNN_DST_ITER] = asked[BENCHRNN_DST_ITER_C] = {};
+
+    Pass pass{describe_pass(library_, problem_, host_, asked,
+                            first == 0 ? nullptr : passes_[0].descriptor)};
+    for (int id = 0; id < end; ++id) {
+      if (!asked[id]) continue;
+      Argument& argument = pass.arguments.emplace_back(benchrnn_tensor_id(id));
+      argument.layout = chosen_layout(library_, pass.descriptor, kArguments[id]);
+      benchrnn_tensor& tensor = problem_.tensors[id];
+      if (id >= first) {
+        if (tensor.any_layout != 0 && tensor.type != BENCHRNN_S8)
+          adopt_strides(library_, argument.layout, tensor);
+        held_layouts_[id] = strided_layout(library_, tensor);
+      }
+      if (are_equal(library_, argument.layout, held_layouts_[id])) continue;
+      argument.reorder_in = describe_reorder(library_, held_layouts_[id], argument.layout, nullptr);
+      if (is_written(id)) {
+        argument.reorder_out =
+            describe_reorder(library_, argument.layout, held_layouts_[id], nullptr);
+      }
+    }
+    passes_.push_back(std::move(pass));
+  }
+
+  [[nodiscard]] Layout workspace_layout() const {
+    return chosen_layout(library_, passes_[0].descriptor, DNNL_ARG_WORKSPACE);
+  }
+
+  Memory allocate(const Layout& layout, benchrnn_tensor_id copy_of,
+                  void** address = nullptr) const {
+    if (!layout) return {};
+    if (!library_.is_cpu()) return make_memory(library_, layout, DNNL_MEMORY_ALLOCATE);
+    void* data = host_.allocate(host_.context, size_of(library_, layout), copy_of);
+    if (data == nullptr) throw std::bad_alloc();
+    if (address != nullptr) *address = data;
+    return make_memory(library_, layout, data);
+  }
+
+  void bind(Pass& pass) {
+    pass.kernel = make_kernel(library_, pass.descriptor);
+    pass.scratch = allocate(chosen_layout(library_, pass.descriptor, DNNL_ARG_SCRATCHPAD),
+                            BENCHRNN_TENSOR_COUNT);
+    pass.bound.clear();
+    if (workspace_) pass.bound.push_back({DNNL_ARG_WORKSPACE, workspace_.get()});
+    if (pass.scratch) pass.bound.push_back({DNNL_ARG_SCRATCHPAD, pass.scratch.get()});
+    for (Argument& argument : pass.arguments) {
+      if (argument.reorder_in) copy_in(argument);
+      const Memory& memory = argument.reorder_in ? argument.copy : held_[argument.id];
+      pass.bound.push_back({kArguments[argument.id], memory.get()});
+    }
+  }
+
+  void copy_in(Argument& argument) {
+    const benchrnn_tensor_id id = argument.id;
+    void* packed = nullptr;
+    argument.copy = allocate(argument.layout, id, &packed);
+    reorder(library_, argument.reorder_in, held_[id], argument.copy);
+    if (is_matrix(id) && problem_.tensors[id].type == BENCHRNN_S8 && packed != nullptr &&
+        !has_loaded_) {
+      check_quantizing_reorder(library_, problem_, host_, id,
+                               reinterpret_cast<const int8_t*>(data_[id].data()), argument.layout,
+                               packed);
+    }
+  }
+
+  const Library& library_;
+  benchrnn_problem& problem_;
+  const benchrnn_host& host_;
+  std::vector<Pass> passes_;
+  // The tensors as the driver holds them.
+  Layouts held_layouts_;
+  std::array<Memory, BENCHRNN_TENSOR_COUNT> held_;
+  std::array<std::span<std::byte>, BENCHRNN_TENSOR_COUNT> data_;
+  Memory workspace_;
+  bool has_loaded_ = false;
+};
+
+}  // namespace
+}  // namespace benchrnn::onednn
+
+const benchrnn_backend* benchrnn_backend_entry() {
+  return benchrnn::module<benchrnn::onednn::Rnn>("onednn");
+}

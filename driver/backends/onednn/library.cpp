@@ -1,0 +1,81 @@
+#include "library.hpp"
+
+#include <dlfcn.h>
+#include <oneapi/dnnl/dnnl_debug.h>
+
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+namespace benchrnn::onednn {
+namespace {
+
+void* open_library(const char* path) {
+  Dl_info linked{};
+  dladdr(reinterpret_cast<void*>(&dnnl_version), &linked);
+  void* handle = dlopen(path == nullptr ? linked.dli_fname : path, RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw BackendError(BENCHRNN_FAILED, dlerror());
+  return handle;
+}
+
+}  // namespace
+
+void require(dnnl_status_t status, const char* call) {
+  if (status == dnnl_success) return;
+  throw BackendError(BENCHRNN_FAILED, std::string(call) + " returned " + dnnl_status2str(status));
+}
+
+const Library& Library::of(const benchrnn_device& device) {
+  static std::map<std::tuple<std::string, int, int>, Library> opened;
+  const std::tuple<std::string, int, int> key(device.library == nullptr ? "" : device.library,
+                                              device.engine, device.index);
+  const auto found = opened.find(key);
+  return found != opened.end() ? found->second : opened.emplace(key, Library(device)).first->second;
+}
+
+Library::Library(const benchrnn_device& device)
+    : handle_(open_library(device.library)), is_cpu_(device.engine == BENCHRNN_CPU) {
+  if (DNNL(*this, version)()->major != DNNL_VERSION_MAJOR) {
+    throw BackendError(BENCHRNN_FAILED, "that library is not oneDNN 3.x");
+  }
+  if (device.prefer_ymm >= 0) {
+    DNNL_CALL(*this, set_cpu_isa_hints,
+              device.prefer_ymm == 1 ? dnnl_cpu_isa_prefer_ymm : dnnl_cpu_isa_no_hints);
+  }
+  const dnnl_engine_kind_t kind = is_cpu_ ? dnnl_cpu : dnnl_gpu;
+  if (DNNL(*this, engine_get_count)(kind) <= static_cast<size_t>(device.index)) {
+    throw BackendError(BENCHRNN_FAILED, std::string("this build finds no ") +
+                                            (is_cpu_ ? "CPU " : "GPU ") +
+                                            std::to_string(device.index));
+  }
+  DNNL_CALL(*this, engine_create, &engine_, kind, device.index);
+  DNNL_CALL(*this, stream_create, &stream_, engine_, dnnl_stream_default_flags);
+  execute_ = DNNL(*this, primitive_execute);
+  wait_ = DNNL(*this, stream_wait);
+}
+
+void* Library::symbol(const char* name) const {
+  // Every name is a literal, so its address will do as the key.
+  thread_local std::map<void*, std::unordered_map<const char*, void*>> found;
+  void*& address = found[handle_][name];
+  if (address == nullptr) address = dlsym(handle_, name);
+  if (address == nullptr) throw BackendError(BENCHRNN_FAILED, std::string("libdnnl lacks ") + name);
+  return address;
+}
+
+std::string Library::description() const {
+  const dnnl_version_t& version = *DNNL(*this, version)();
+  const std::string device =
+      is_cpu_ ? DNNL(*this, cpu_isa2str)(DNNL(*this, get_effective_cpu_isa)()) : "gpu";
+  return "oneDNN " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
+         std::to_string(version.patch) + " (" + device + ")";
+}
+
+void Library::execute(const_dnnl_primitive_t primitive, const dnnl_exec_arg_t* arguments,
+                      size_t count) const {
+  require(execute_(primitive, stream_, static_cast<int>(count), arguments),
+          "dnnl_primitive_execute");
+  require(wait_(stream_), "dnnl_stream_wait");
+}
+
+}  // namespace benchrnn::onednn

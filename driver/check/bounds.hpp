@@ -1,0 +1,51 @@
+// The thresholds, as multiples of the noise that the rounding model predicts.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <string>
+
+#include "ref/tensor.hpp"
+
+namespace benchrnn {
+
+inline constexpr double kElementDeviations = 8;
+// A parameter's gradient may be dominated by one product, whose factors both have tails.
+inline constexpr double kGradientDeviations = 12;
+inline constexpr double kNormDeviations = 2;
+
+// Error over bound, with 0 / 0 as 0 and a NaN as infinity, so that no comparison lets one through.
+inline double ratio_of(double error, double bound) {
+  if (error == 0) return 0;
+  const double ratio = error / bound;
+  return std::isnan(ratio) ? std::numeric_limits<double>::infinity() : ratio;
+}
+
+// The rms of `count` errors over its bound, from their summed squares in units of their variance.
+// The fewer they are, the nearer the bound comes to that of a single element.
+inline double norm_ratio(double squares, double count, double element_deviations) {
+  return ratio_of(std::sqrt(squares / count),
+                  kNormDeviations + element_deviations / std::sqrt(count));
+}
+
+// A large element errs by more than its neighbours. The mean of this factor over them is 1.
+inline double variance_share(double value, double mean_square) {
+  return mean_square > 0 ? (1 + value * value / mean_square) / 2 : 1;
+}
+
+// Whether the norm bound would let an error of half the signal through. A few values may be small
+// by chance, so they never are.
+inline bool is_drowned(double noise_squares, double signal_squares, double count) {
+  const bool is_loud = 4 * kNormDeviations * kNormDeviations * noise_squares > signal_squares;
+  return count >= 32 && signal_squares > 0 && is_loud;
+}
+
+inline std::string drowned_reason(ref::Tensor tensor) {
+  return "rounding noise is over a quarter of " + ref::name_of(tensor);
+}
+
+inline std::string overflow_reason(ref::Tensor tensor) {
+  return ref::name_of(tensor) + " overflows its type";
+}
+
+}  // namespace benchrnn

@@ -1,0 +1,39 @@
+// Which rows and draws share a block of lanes.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "ref/block.hpp"
+#include "ref/model.hpp"
+
+namespace benchrnn {
+
+// By row: where an f32 backend was found to take the other side of ReLU's kink.
+using Flips = std::map<int64_t, std::vector<ref::Site>>;
+
+class Planner {
+ public:
+  Planner(const ref::Model& model, const Flips& flips) : model_(model), flips_(flips) {}
+
+  // Every row once, and draws for a few of the longest.
+  [[nodiscard]] std::vector<ref::Block> first_look() const;
+  // Every row, each with three draws.
+  [[nodiscard]] std::vector<ref::Block> thorough() const;
+  // One row, and the round's seven draws of it.
+  [[nodiscard]] ref::Block trial(int64_t row, int round) const;
+
+ private:
+  [[nodiscard]] ref::Block block_of(std::span<const int64_t> rows) const;
+  // Gives the spare lanes to draws, by turns.
+  [[nodiscard]] ref::Block with_draws(std::span<const int64_t> rows, int first_draw,
+                                      bool waver) const;
+  [[nodiscard]] std::vector<int64_t> longest_first() const;
+  [[nodiscard]] bool may_waver() const;
+
+  const ref::Model& model_;
+  const Flips& flips_;
+};
+
+}  // namespace benchrnn

@@ -1,0 +1,52 @@
+// Host memory that shows what a kernel did outside it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace benchrnn {
+
+// Which end of a buffer touches a page that may not be read or written. The other has a poisoned
+// band.
+enum class GuardedEnd : uint8_t { back, front };
+
+struct BufferStyle {
+  GuardedEnd guarded_end = GuardedEnd::back;
+  std::byte poison{0xFF};  // NaN in every floating-point type
+  bool huge_pages = true;  // quicker to fault in, but not what an application usually has
+};
+
+class Buffer {
+ public:
+  Buffer() = default;
+  // The contents are left as they are found. Throws std::bad_alloc.
+  Buffer(size_t bytes, size_t alignment, const BufferStyle& style);
+  Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept;
+  ~Buffer();
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] std::byte poison() const { return poison_; }
+  void fill_with_poison() const;
+  [[nodiscard]] bool are_bands_intact() const;
+
+ private:
+  std::span<std::byte> region_, bytes_, band_before_, band_after_;
+  std::byte poison_{};
+  bool huge_pages_ = false;
+};
+
+bool is_all(std::span<const std::byte> bytes, std::byte value);
+
+// Calls `work` on consecutive pieces of `count` items, on all threads if there are enough.
+template <class Work>
+void in_pieces(int64_t count, int64_t piece, const Work& work) {
+  if (count <= piece) return work(int64_t{0}, count);
+#pragma omp parallel for schedule(dynamic)
+  for (int64_t first = 0; first < count; first += piece) {
+    work(first, first + piece < count ? first + piece : count);
+  }
+}
+
+}  // namespace benchrnn

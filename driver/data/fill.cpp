@@ -1,0 +1,125 @@
+#include "driver/data/fill.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "driver/data/lines.hpp"
+#include "driver/data/recipe.hpp"
+#include "driver/data/user_data.hpp"
+#include "driver/data/weights.hpp"
+#include "ref/random.hpp"
+#include "ref/simd/convert.hpp"
+#include "ref/simd/normal.hpp"
+
+namespace benchrnn {
+namespace {
+
+using ref::Tensor;
+
+bool is_matrix(Tensor tensor) {
+  return tensor == Tensor::weights_layer || tensor == Tensor::weights_iter ||
+         tensor == Tensor::weights_projection;
+}
+
+// Off the int8 grid, but clear of the ties.
+void place_near_levels(uint64_t key, const ref::Quantization& grid, std::span<float> values) {
+  for (float& value : values) {
+    const auto offset = static_cast<float>(0.8 * ref::uniform(ref::scramble(++key)) - 0.4);
+    value = (std::floor(value * grid.scale + 0.5F) + offset) / grid.scale;
+  }
+}
+
+// No output shows which side of the kink a hidden ReLU is on, so a large bias keeps most clear of
+// it.
+void keep_clear_of_kink(std::span<float> bias) {
+  for (float& value : bias) value += std::copysign(1.25F, value);
+}
+
+// From where tanh rounds to 1 to past where exp overflows in f32.
+void saturate_some(uint64_t key, std::span<float> bias) {
+  for (float& value : bias) {
+    const double share = ref::uniform(ref::scramble(++key));
+    if (share < 0.25) value = std::copysign(static_cast<float>(5 + 2000 * share * share), value);
+  }
+}
+
+void fill_normal(const Case& c, const ref::Problem& problem, Tensor tensor, const ref::View& view) {
+  const bool is_operand = tensor == Tensor::src_layer || tensor == Tensor::src_iter;
+  const ref::Format& format = is_operand && !problem.quantization
+                                  ? operand_format(view.type, problem.math)
+                                  : format_of(view.type);
+  const float deviation = deviation_of(problem, tensor);
+  write_lines(view, [&](int64_t line, const ref::Index& index, std::span<float> values) {
+    ref::draw_normal(ref::key_of(c.seed, tensor, line), deviation, values);
+    if (const auto& grid = problem.quantization; grid && format.is_integer()) {
+      for (float& value : values) value = value * grid->scale + grid->shift;
+    } else if (grid && is_operand) {
+      place_near_levels(ref::key_of(c.seed, Stream::off_grid, line), *grid, values);
+    } else if (tensor == Tensor::attention) {
+      values[0] = std::clamp(0.5F + 0.6F * values[0], 0.0F, 1.0F);
+    } else if (tensor == Tensor::bias && problem.has_relu()) {
+      const bool is_hidden =
+          index[0] + 1 < problem.layers || problem.direction == ref::Direction::sum;
+      if (is_hidden) keep_clear_of_kink(values);
+    } else if (tensor == Tensor::bias && c.fill == Fill::saturated && !problem.linear) {
+      saturate_some(ref::key_of(c.seed, Stream::saturation, line), values);
+    }
+    if (format.significand_bits < 24) round_to(format, values);
+  });
+}
+
+// A power of two, somewhat under the size that the gradient will have.
+float initial_gradient_size(const ref::Problem& problem, double data_size) {
+  const double terms = static_cast<double>(problem.steps) * static_cast<double>(problem.batch);
+  int exponent = 0;
+  std::frexp(std::sqrt(terms) * data_size / 24, &exponent);
+  return std::ldexp(1.0F, std::clamp(exponent, -100, 100));
+}
+
+InitialGradient fill_initial_gradient(uint64_t key, float size, const ref::View& view) {
+  InitialGradient initial{std::vector<float>(view.lines()), std::vector<float>(view.width())};
+  draw_factor(key, initial.by_line);
+  draw_factor(ref::scramble(key), initial.by_channel);
+  // Their products are then exact in any type.
+  keep_bits(4, initial.by_line);
+  keep_bits(4, initial.by_channel);
+  size = std::max(size, static_cast<float>(4 * format_of(view.type).smallest_normal));
+  for (float& value : initial.by_channel) value *= size;
+  write_lines(view, [&](int64_t line, const ref::Index& /*index*/, std::span<float> values) {
+    const float factor = initial.by_line[line];
+    for (size_t at = 0; at < values.size(); ++at) values[at] = factor * initial.by_channel[at];
+  });
+  return initial;
+}
+
+}  // namespace
+
+Filling fill_inputs(const Case& c, const ref::Problem& problem, const Views& views) {
+  Filling filling;
+  double data_size = 1;
+  for (const Tensor tensor : ref::kTensors) {
+    const ref::View& view = views[tensor];
+    if (!view || ref::is_output(tensor)) continue;
+    if (const auto rms = read_user_tensor(c.data_directory, problem, tensor, view)) {
+      // Within a factor of 8, a dumped case starts from the same gradients when it is read back.
+      const bool is_usual = *rms == 0 || (*rms > 0.125 && *rms < 8);
+      if (!is_usual && tensor == diff(Tensor::dst_layer)) data_size *= *rms;
+      if (!is_usual && tensor == Tensor::src_layer) data_size *= std::min(*rms, 1.0);
+    } else if (!is_matrix(tensor)) {
+      fill_normal(c, problem, tensor, view);
+    } else if (c.fill == Fill::random) {
+      fill_random_weights(c.seed, problem, tensor, view);
+    } else {
+      filling.factors[tensor] = fill_factored_weights(c.seed, problem, tensor, view);
+    }
+  }
+  for (const Tensor tensor : ref::kTensors) {
+    if (!views[tensor] || !ref::is_output(tensor) || c.overwrites()) continue;
+    if (ref::role_of(tensor) != ref::Role::parameter) continue;
+    filling.initial_gradients[tensor] = fill_initial_gradient(
+        ref::key_of(c.seed, tensor), initial_gradient_size(problem, data_size), views[tensor]);
+  }
+  return filling;
+}
+
+}  // namespace benchrnn

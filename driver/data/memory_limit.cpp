@@ -1,0 +1,111 @@
+#include "driver/data/memory_limit.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+
+#include "driver/data/regions.hpp"
+#include "ref/tape.hpp"
+
+namespace benchrnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+// The number after the word `key`, or the file's first if there is no key.
+double number_in(const fs::path& path, std::string_view key, double otherwise) {
+  std::ifstream file(path);
+  for (std::string word; !key.empty() && file >> word && word != key;) {
+  }
+  double number = 0;
+  return file >> number ? number : otherwise;
+}
+
+struct CgroupFiles {
+  std::string_view controller, mount, limit, usage, reclaimable;
+};
+
+constexpr std::array<CgroupFiles, 2> kCgroupVersions{{
+    {"::", "/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"},
+    {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
+     "total_inactive_file"},
+}};
+
+double room_in(const fs::path& group, const CgroupFiles& files) {
+  return number_in(group / files.limit, "", kUnlimited) - number_in(group / files.usage, "", 0) +
+         number_in(group / "memory.stat", files.reclaimable, 0);
+}
+
+double room_in_cgroups() {
+  double room = kUnlimited;
+  std::ifstream memberships("/proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    for (const CgroupFiles& files : kCgroupVersions) {
+      const size_t at = line.find(files.controller);
+      if (at == std::string::npos) continue;
+      // Every ancestor's limit holds too.
+      fs::path group = files.mount;
+      room = std::min(room, room_in(group, files));
+      for (const fs::path& part :
+           fs::path(line.substr(at + files.controller.size())).relative_path()) {
+        room = std::min(room, room_in(group /= part, files));
+      }
+    }
+  }
+  return room;
+}
+
+double room_in_address_space() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return kUnlimited;
+  return static_cast<double>(limit.rlim_cur) - 1024 * number_in("/proc/self/status", "VmSize:", 0);
+}
+
+}  // namespace
+
+double tensor_bytes(const Case& c) {
+  double total = 0;
+  for (const ref::Tensor tensor : ref::kTensors) {
+    if (!is_present(tensor, c.problem)) continue;
+    auto bytes = static_cast<double>(format_of(c.config->type_of(tensor)).bytes);
+    for (const int64_t size : dims_of(tensor, c.problem)) {
+      bytes *= static_cast<double>(std::max<int64_t>(size, 1));
+    }
+    total += bytes;
+  }
+  return total;
+}
+
+double driver_bytes(const Case& c, int threads) {
+  const ref::Problem& problem = c.problem;
+  const double tensors = tensor_bytes(c);
+  const bool runs_twice = c.mode == Mode::bitwise || c.rerun == Rerun::always;
+  double total = tensors * (runs_twice ? 2 : 1);
+  if (!c.is_checked()) return total;
+  // Dumped and loaded tensors pass through f64.
+  if (!c.dump_directory.empty() || !c.data_directory.empty()) total += 4 * tensors;
+  // The tape grows in step with the layers, so two small ones give its size.
+  ref::Problem shallow = problem;
+  shallow.layers = 1;
+  const auto one_layer = static_cast<double>(ref::Tape::bytes_for(shallow));
+  shallow.layers = 2;
+  const double per_layer = static_cast<double>(ref::Tape::bytes_for(shallow)) - one_layer;
+  const double tape = one_layer + (per_layer + 4096) * static_cast<double>(problem.layers - 1);
+  const double row_statistics = 64 * static_cast<double>(problem.batch) *
+                                static_cast<double>(problem.steps + 2 * problem.stacked_layers());
+  return total + row_statistics +
+         tape * static_cast<double>(std::min<int64_t>(threads, problem.batch));
+}
+
+double available_bytes() {
+  const double machine = 1024 * number_in("/proc/meminfo", "MemAvailable:", kUnlimited);
+  return std::min({machine, room_in_cgroups(), room_in_address_space()}) +
+         static_cast<double>(idle_region_bytes());
+}
+
+}  // namespace benchrnn

@@ -1,0 +1,98 @@
+#include "driver/data/recipe.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ref/random.hpp"
+
+namespace benchrnn {
+namespace {
+
+using ref::CellKind;
+using ref::Tensor;
+
+// Of a product of two factors from 1 to 7: see weights.cpp.
+constexpr double kInt8WeightRms = 15;
+
+std::vector<int32_t> draw_lengths(const Case& c) {
+  const ref::Problem& problem = c.problem;
+  std::vector<int32_t> lengths(problem.batch);
+  for (int64_t row = 0; row < problem.batch; ++row) {
+    lengths[row] =
+        static_cast<int32_t>(1 + ref::key_of(c.seed, Stream::lengths, row) % problem.steps);
+  }
+  lengths[ref::key_of(c.seed, Stream::lengths) % problem.batch] =
+      static_cast<int32_t>(problem.steps);
+  return lengths;
+}
+
+std::vector<float> draw_scales(const Case& c, Tensor weights, int64_t inputs, int64_t count) {
+  const double typical = kInt8WeightRms * std::sqrt(static_cast<double>(inputs)) /
+                         (weights == Tensor::weights_projection ? 1.5 : 1.25);
+  std::vector<float> scales(count);
+  for (int64_t at = 0; at < count; ++at) {
+    const double share = ref::uniform(ref::key_of(c.seed, Stream::scales, weights, at));
+    scales[at] = static_cast<float>(typical * (0.75 + 0.75 * share));
+  }
+  return scales;
+}
+
+ref::Quantization draw_quantization(const Case& c) {
+  const ref::Problem& problem = c.problem;
+  const ref::Format& levels = format_of(c.config->src_layer);
+  // States within +-1 then fill the levels, and still a sum of two directions cannot saturate.
+  ref::Quantization grid{63,
+                         levels.lowest < 0 ? 0.0F : 64.0F,
+                         static_cast<float>(levels.lowest),
+                         static_cast<float>(levels.highest),
+                         {},
+                         {}};
+  grid.weight_scales = draw_scales(
+      c, Tensor::weights_layer, std::max(problem.input_channels, problem.state_channels),
+      c.per_channel_scales ? problem.gates() * problem.hidden_channels : 1);
+  if (problem.projection) {
+    grid.projection_scales =
+        draw_scales(c, Tensor::weights_projection, problem.hidden_channels,
+                    c.per_channel_projection_scales ? problem.output_channels : 1);
+  }
+  return grid;
+}
+
+struct Gains {
+  double first_layer, upper_layers;
+  WeightSize recurrent;
+};
+
+Gains gains_of(const ref::Problem& problem) {
+  if (problem.cell == CellKind::lstm) return {1, problem.projection ? 1.5 : 2, {1, 0}};
+  if (problem.cell != CellKind::rnn) return {1, 1.25, {1, 0}};
+  if (problem.has_relu()) {
+    const double steepest = std::max(1.0F, problem.relu_slope);
+    return {0.5, 0.5 / steepest, {0.5 / steepest, 0.9 / steepest}};
+  }
+  if (problem.activation == ref::Activation::logistic) return {1, 3, {2, 4}};
+  return {1, 1, {0.5, 1.5}};
+}
+
+}  // namespace
+
+ref::Problem complete_problem(const Case& c) {
+  ref::Problem problem = c.problem;
+  if (c.is_ragged) problem.lengths = draw_lengths(c);
+  if (c.config->is_int8()) problem.quantization = draw_quantization(c);
+  return problem;
+}
+
+WeightSize weight_size(const ref::Problem& problem, Tensor weights, int64_t layer) {
+  if (weights == Tensor::weights_projection) return {1.5, 0};
+  const Gains gains = gains_of(problem);
+  if (weights == Tensor::weights_iter) return gains.recurrent;
+  return {layer == 0 ? gains.first_layer : gains.upper_layers, 0};
+}
+
+float deviation_of(const ref::Problem& problem, Tensor tensor) {
+  if (ref::is_gradient(tensor)) return 1;
+  return tensor == Tensor::src_layer && !problem.quantization ? 1 : 0.5;
+}
+
+}  // namespace benchrnn

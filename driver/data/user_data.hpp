@@ -1,0 +1,25 @@
+// --data and --dump: folders of .npy files named after the tensors.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "driver/data/initial_gradient.hpp"
+#include "driver/options/case.hpp"
+#include "ref/model.hpp"
+
+namespace benchrnn {
+
+// Throws a UsageError unless the --data files suit the case and the --dump folder can take it.
+void check_folders(const Case& c);
+
+// Fills the view from the tensor's file, rounded to the view's type, and returns the values' rms.
+// Returns nothing if there is no folder or no such file.
+std::optional<double> read_user_tensor(const std::string& folder, const ref::Problem& problem,
+                                       ref::Tensor tensor, const ref::View& view);
+
+// Writes NAME.npy for each input; and NAME.expected.npy, NAME.actual.npy and, for a gradient that
+// is added to, NAME.initial.npy for each output.
+void dump_case(const std::string& folder, const ref::Model& model, const InitialGradients& initial);
+
+}  // namespace benchrnn

@@ -1,0 +1,61 @@
+#include "driver/host/activity.hpp"
+
+#include <csignal>
+
+namespace benchrnn {
+namespace {
+
+// A signal handler can reach nothing but globals.
+Activity* published = nullptr;
+thread_local int current_case = -1;
+std::array<struct sigaction, NSIG> earlier_actions;
+
+void enter(Phase phase) {
+  if (published == nullptr || current_case < 0) return;
+  published->phases[current_case].store(phase, std::memory_order_relaxed);
+  published->progress.fetch_add(1, std::memory_order_relaxed);
+}
+
+void on_crash(int signal, siginfo_t* info, void* /*context*/) {
+  published->crashed_case = current_case;
+  if (signal == SIGSEGV) published->fault_address = reinterpret_cast<uintptr_t>(info->si_addr);
+  // A fault comes again on return, and meets the earlier action. A signal that was sent does not.
+  sigaction(signal, &earlier_actions[signal], nullptr);
+  if (info->si_code <= 0) raise(signal);
+}
+
+}  // namespace
+
+void publish_activity(Activity& activity) {
+  published = &activity;
+  struct sigaction action{};
+  action.sa_sigaction = on_crash;
+  action.sa_flags = SA_SIGINFO;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    sigaction(signal, &action, &earlier_actions[signal]);
+  }
+}
+
+void note_tensors(const Operands& operands) {
+  if (published == nullptr) return;
+  for (const ref::Tensor tensor : ref::kTensors) {
+    const auto begin = reinterpret_cast<uintptr_t>(operands.bytes(tensor).data());
+    published->tensors[tensor] = {begin, begin + operands.bytes(tensor).size()};
+  }
+}
+
+WorkingOn::WorkingOn(int place) {
+  current_case = place;
+  enter(Phase::driver);
+}
+
+WorkingOn::~WorkingOn() {
+  enter(Phase::idle);
+  current_case = -1;
+}
+
+InBackend::InBackend() { enter(Phase::backend); }
+
+InBackend::~InBackend() { enter(Phase::driver); }
+
+}  // namespace benchrnn

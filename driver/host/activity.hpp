@@ -1,0 +1,50 @@
+// Memory that a worker shares with its supervisor, and that outlives a crash: it says which case
+// was running, and on which side of the backend interface.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "driver/data/operands.hpp"
+
+namespace benchrnn {
+
+// The most cases that a worker is given at once.
+inline constexpr int kLargestGroup = 48;
+
+enum class Phase : uint8_t { idle, driver, backend };
+
+struct Activity {
+  struct Range {
+    uintptr_t begin = 0, end = 0;
+  };
+
+  std::atomic<uint64_t> progress = 0;  // grows at every change of phase
+  std::array<std::atomic<Phase>, kLargestGroup> phases{};
+  std::atomic<int> crashed_case = -1;
+  std::atomic<uintptr_t> fault_address = 0;
+  ref::PerTensor<Range> tensors{};  // those that the backend was last given
+};
+
+// From now on this process reports there. Until then, the calls below do nothing.
+void publish_activity(Activity& activity);
+void note_tensors(const Operands& operands);
+
+// While it lives, this thread works on that case of the group, in the driver.
+class WorkingOn {
+ public:
+  explicit WorkingOn(int place);
+  WorkingOn(const WorkingOn&) = delete;
+  ~WorkingOn();
+};
+
+// While it lives, this thread's case is in the backend.
+class InBackend {
+ public:
+  InBackend();
+  InBackend(const InBackend&) = delete;
+  ~InBackend();
+};
+
+}  // namespace benchrnn

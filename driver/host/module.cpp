@@ -1,0 +1,93 @@
+#include "driver/host/module.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <map>
+#include <tuple>
+
+#include "driver/options/files.hpp"
+#include "driver/options/usage_error.hpp"
+
+namespace benchrnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+const benchrnn_backend* open_module(const fs::path& path) {
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw UsageError(dlerror());
+  const auto entry =
+      reinterpret_cast<decltype(&benchrnn_backend_entry)>(dlsym(handle, "benchrnn_backend_entry"));
+  if (entry == nullptr) {
+    throw UsageError(path.string() + " is no backend module: it lacks benchrnn_backend_entry");
+  }
+  const benchrnn_backend* backend = entry();
+  if (backend->interface_version != BENCHRNN_INTERFACE_VERSION) {
+    throw UsageError(fmt::format(
+        "{} was built for version {} of the backend interface; rebuild it for version {}",
+        path.string(), backend->interface_version, BENCHRNN_INTERFACE_VERSION));
+  }
+  return backend;
+}
+
+Module find_module(const std::string& name) {
+  const fs::path installed = installed_backends() / (name + ".so");
+  if (name.find('/') == std::string::npos && fs::exists(installed)) {
+    return {open_module(installed), {}, {}};
+  }
+  if (name == "onednn" || name == "cudnn" || name == "native") {
+    throw UsageError(fmt::format("this build has no {} backend; configure it with -DBENCHRNN_{}=ON",
+                                 name, name == "onednn" ? "ONEDNN" : "CUDA"));
+  }
+  if (!fs::is_regular_file(name)) {
+    throw UsageError(
+        fmt::format("'{}' is not onednn, cudnn, native or the path of a library", name));
+  }
+  const fs::path path = fs::absolute(name);
+  if (!path.filename().string().starts_with("libdnnl")) return {open_module(path), {}, {}};
+  return {find_module("onednn").backend, path, {}};
+}
+
+Module load(const std::string& name, const Case& c) {
+  Module module = find_module(name);
+  const benchrnn_host host{
+      &module.description,
+      [](void* context, const char* text) { *static_cast<std::string*>(context) = text; }, nullptr,
+      nullptr};
+  const benchrnn_device device = module.device_for(c);
+  if (module.backend->describe(&device, &host) != BENCHRNN_OK) {
+    throw UsageError(fmt::format("{}: {}", module.backend->name, module.description));
+  }
+  return module;
+}
+
+Module load_default(const Case& c) {
+  try {
+    return load("onednn", c);
+  } catch (const UsageError& onednn) {
+    if (!c.device().is_gpu) throw;
+    try {
+      return load("cudnn", c);
+    } catch (const UsageError& cudnn) {
+      throw UsageError(
+          fmt::format("no backend can use that GPU ({}; {})", onednn.what(), cudnn.what()));
+    }
+  }
+}
+
+}  // namespace
+
+benchrnn_device Module::device_for(const Case& c) const {
+  return {c.device().is_gpu ? BENCHRNN_GPU : BENCHRNN_CPU, c.device().index,
+          static_cast<int32_t>(c.isa_hints) - 1, library.empty() ? nullptr : library.c_str()};
+}
+
+const Module& module_for(const Case& c) {
+  static std::map<std::tuple<std::string, bool, int>, Module> loaded;
+  const std::tuple key(c.backend, c.device().is_gpu, c.device().index);
+  if (const auto found = loaded.find(key); found != loaded.end()) return found->second;
+  return loaded[key] = c.backend.empty() ? load_default(c) : load(c.backend, c);
+}
+
+}  // namespace benchrnn

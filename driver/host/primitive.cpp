@@ -1,0 +1,180 @@
+#include "driver/host/primitive.hpp"
+
+#include <hwy/cache_control.h>
+#include <malloc.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "driver/host/activity.hpp"
+#include "driver/host/module.hpp"
+#include "driver/host/translate.hpp"
+#include "driver/options/words.hpp"
+#include "driver/timing/stopwatch.hpp"
+
+namespace benchrnn {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+
+// --ctx-init and --ctx-exe.
+class WithThreads {
+ public:
+  explicit WithThreads(const ThreadContext& context)
+      : earlier_(context.threads == 0 ? 0 : omp_get_max_threads()) {
+    if (earlier_ != 0) omp_set_num_threads(context.threads);
+  }
+  WithThreads(const WithThreads&) = delete;
+  ~WithThreads() {
+    if (earlier_ != 0) omp_set_num_threads(earlier_);
+  }
+
+ private:
+  int earlier_;
+};
+
+// While it lives, malloc fills what it returns with ones, which poisons a library's own scratch.
+struct PoisonedHeap {
+  PoisonedHeap() { mallopt(M_PERTURB, 0x100); }
+  PoisonedHeap(const PoisonedHeap&) = delete;
+  ~PoisonedHeap() { mallopt(M_PERTURB, 0); }
+};
+
+bool holds_any(std::string_view name, std::string_view parts) {
+  return std::ranges::any_of(split(parts, ','), [&](std::string_view part) {
+    return !part.empty() && name.find(part) != std::string_view::npos;
+  });
+}
+
+void flush(std::span<const std::byte> bytes) {
+  for (size_t at = 0; at < bytes.size(); at += kCacheLine) hwy::FlushCacheline(&bytes[at]);
+}
+
+}  // namespace
+
+Primitive::Primitive(const Case& c, const ref::Problem& problem,
+                     const std::vector<std::string>& tried)
+    : case_(c),
+      tried_(tried),
+      backend_(*module_for(c).backend),
+      problem_(to_interface(c, problem, module_for(c).device_for(c))),
+      host_{
+          this,
+          [](void* self, const char* text) { static_cast<Primitive*>(self)->explanation_ = text; },
+          [](void* self, const char* name) {
+            return static_cast<Primitive*>(self)->wants(name) ? 1 : 0;
+          },
+          [](void* self, size_t bytes, benchrnn_tensor_id copy_of) {
+            return static_cast<Primitive*>(self)->allocate(bytes, copy_of);
+          }} {
+  const benchrnn_problem asked = problem_;
+  const WithThreads threads(c.create_context);
+  const InBackend in_backend;
+  require(backend_.create(&problem_, &host_, &plan_, &instance_));
+  try {
+    shapes_ = agreed_shapes(asked, problem_);
+  } catch (const BackendError&) {
+    backend_.destroy(instance_);
+    throw;
+  }
+}
+
+Primitive::~Primitive() {
+  const InBackend in_backend;
+  backend_.destroy(instance_);
+}
+
+std::string Primitive::implementation() const {
+  return {plan_.implementation, strnlen(plan_.implementation, sizeof plan_.implementation)};
+}
+
+void Primitive::require(benchrnn_status status) {
+  if (status != BENCHRNN_OK) throw BackendError(status, std::exchange(explanation_, {}));
+}
+
+bool Primitive::wants(std::string_view implementation) const {
+  const bool is_global = !case_.globally_wanted.empty() || !case_.globally_unwanted.empty();
+  const std::string& wanted = is_global ? case_.globally_wanted : case_.wanted;
+  const std::string& unwanted = is_global ? case_.globally_unwanted : case_.unwanted;
+  return std::ranges::count(tried_, implementation) == 0 &&
+         (wanted.empty() || holds_any(implementation, wanted)) &&
+         !holds_any(implementation, unwanted);
+}
+
+void* Primitive::allocate(size_t bytes, benchrnn_tensor_id copy_of) noexcept {
+  try {
+    allocations_.push_back({Buffer(bytes, kCacheLine, style_), copy_of});
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+  allocations_.back().buffer.fill_with_poison();
+  return allocations_.back().buffer.bytes().data();
+}
+
+void Primitive::prepare() {
+  if (backend_.prepare == nullptr) return;
+  const WithThreads threads(case_.create_context);
+  const InBackend in_backend;
+  require(backend_.prepare(instance_));
+}
+
+void Primitive::load(const Operands& operands) {
+  allocations_.clear();
+  style_ = operands.style();
+  note_tensors(operands);
+  std::array<void*, ref::kTensorCount> data{};
+  std::ranges::transform(operands.views(), data.begin(), &ref::View::data);
+  const WithThreads threads(case_.create_context);
+  const PoisonedHeap poisoned;
+  const InBackend in_backend;
+  require(backend_.load(instance_, data.data()));
+}
+
+double Primitive::run(benchrnn_pass pass) {
+  const WithThreads threads(case_.run_context);
+  const InBackend in_backend;
+  double own_seconds = -1;
+  const Stopwatch stopwatch;
+  const benchrnn_status status = backend_.run(instance_, pass, &own_seconds);
+  const double seconds = stopwatch.seconds();
+  require(status);
+  return own_seconds >= 0 ? own_seconds : seconds;
+}
+
+void Primitive::store() {
+  {
+    const InBackend in_backend;
+    require(backend_.store(instance_));
+  }
+  for (const Allocation& allocation : allocations_) {
+    if (allocation.buffer.are_bands_intact()) continue;
+    throw BackendError(BENCHRNN_FAILED, "it wrote outside the memory that it allocated");
+  }
+}
+
+void Primitive::execute(const Operands& operands) {
+  load(operands);
+  run(BENCHRNN_FORWARD);
+  if (problem_.purpose == BENCHRNN_GRADIENTS) run(BENCHRNN_BACKWARD);
+  store();
+  allocations_.clear();
+}
+
+void Primitive::evict(const Operands& operands) const {
+  if (case_.cache == Cache::warm || problem_.device.engine != BENCHRNN_CPU) return;
+  const auto is_cold = [&](size_t id) {
+    return case_.cache == Cache::cold_all ||
+           (id >= BENCHRNN_WEIGHTS_LAYER && id <= BENCHRNN_WEIGHTS_PROJECTION);
+  };
+  for (const ref::Tensor tensor : ref::kTensors) {
+    if (is_cold(index_of(tensor))) flush(operands.bytes(tensor));
+  }
+  for (const Allocation& allocation : allocations_) {
+    if (is_cold(allocation.copy_of)) flush(allocation.buffer.bytes());
+  }
+  hwy::FlushStream();
+}
+
+}  // namespace benchrnn

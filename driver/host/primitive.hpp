@@ -1,0 +1,58 @@
+// One problem in one backend. Every call throws a BackendError for a status other than OK.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "benchrnn/module.hpp"
+#include "driver/data/operands.hpp"
+
+namespace benchrnn {
+
+class Primitive {
+ public:
+  // `tried` names implementations to pass over. The arguments must outlive the primitive.
+  Primitive(const Case& c, const ref::Problem& problem, const std::vector<std::string>& tried);
+  Primitive(const Primitive&) = delete;
+  ~Primitive();
+
+  [[nodiscard]] const Views& shapes() const { return shapes_; }
+  [[nodiscard]] const benchrnn_plan& plan() const { return plan_; }
+  [[nodiscard]] std::string implementation() const;
+
+  // Unlike the rest, it may be called on any thread.
+  void prepare();
+  void load(const Operands& operands);
+  // Returns the seconds that the pass took.
+  double run(benchrnn_pass pass);
+  // Also checks the bands of the memory that the backend allocated.
+  void store();
+  // Loads, runs each pass of the problem, and stores.
+  void execute(const Operands& operands);
+  // Takes out of the CPU's caches what --cold-cache asks for.
+  void evict(const Operands& operands) const;
+
+ private:
+  struct Allocation {
+    Buffer buffer;
+    benchrnn_tensor_id copy_of;
+  };
+
+  void require(benchrnn_status status);
+  [[nodiscard]] bool wants(std::string_view implementation) const;
+  void* allocate(size_t bytes, benchrnn_tensor_id copy_of) noexcept;
+
+  const Case& case_;
+  const std::vector<std::string> tried_;
+  const benchrnn_backend& backend_;
+  benchrnn_problem problem_;
+  benchrnn_host host_;
+  benchrnn_plan plan_{};
+  void* instance_ = nullptr;
+  Views shapes_;
+  std::string explanation_;
+  BufferStyle style_;
+  std::vector<Allocation> allocations_;
+};
+
+}  // namespace benchrnn

@@ -1,0 +1,203 @@
+#include "driver/options/arguments.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "driver/options/batch_words.hpp"
+#include "driver/options/files.hpp"
+#include "driver/options/random_case.hpp"
+#include "driver/options/usage_error.hpp"
+#include "driver/options/verbose_log.hpp"
+
+namespace benchrnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kDeepestNesting = 32;
+constexpr int64_t kMostInclusions = 100'000;
+constexpr size_t kMostBatchBytes = size_t{256} << 20;
+constexpr size_t kLongestWord = 16384;
+
+// Already says where it happened.
+struct LocatedError : UsageError {
+  using UsageError::UsageError;
+};
+
+[[noreturn]] void refuse_unknown(std::string_view name) {
+  Names names;
+  for (const auto& option : case_options()) names.push_back(option.name);
+  for (const auto& option : run_options()) names.push_back(option.name);
+  for (const auto& directive : directives()) names.push_back(directive.name);
+  const std::string_view nearest = nearest_name(name, names);
+  throw UsageError(nearest.empty() ? "no such option; --help lists them"
+                                   : fmt::format("no such option; did you mean --{}?", nearest));
+}
+
+std::string printable(std::string_view word) {
+  const std::string escaped = fmt::format("{:?}", word.substr(0, 120));
+  const bool is_plain = word.find_first_of("\\\"") != word.npos || escaped.find('\\') == word.npos;
+  return is_plain && word.size() <= 120 ? std::string(word) : escaped;
+}
+
+class Reader {
+ public:
+  Reader(FileCache& files, const std::function<void(const CaseGroup&)>& visit)
+      : files_(files), visit_(visit) {}
+
+  RunSettings read_command_line(const std::vector<std::string>& words) {
+    for (const std::string& word : words) read_located(word, [] { return "command line"; });
+    const bool runs_cases = !(run_.help || run_.version || run_.merge || run_.compare);
+    if (runs_cases && has_problem_ && !unused_option_.empty()) {
+      throw UsageError(fmt::format(
+          "command line: {}: an option applies to the problems after it, and none follows; move it "
+          "to the left",
+          unused_option_));
+    }
+    return run_;
+  }
+
+ private:
+  void read_located(std::string_view word, const auto& location) {
+    try {
+      read_word(word);
+    } catch (const LocatedError&) {
+      throw;
+    } catch (const UsageError& error) {
+      throw LocatedError(fmt::format("{}: {}: {}", location(), printable(word), error.what()));
+    }
+  }
+
+  void read_word(std::string_view word) {
+    if (word.size() > kLongestWord) throw UsageError("a word is limited to 16384 bytes");
+    require_text(word);
+    if (word == "-h") {
+      run_.help = true;
+    } else if (word.starts_with("-v") && !word.starts_with("-ve")) {
+      read_option("verbose", word.substr(2), word);
+    } else if (word.starts_with("--")) {
+      const size_t equals = word.find('=');
+      read_option(word.substr(2, equals - 2),
+                  equals == word.npos ? std::nullopt : std::optional(word.substr(equals + 1)),
+                  word);
+    } else if (word.starts_with('-')) {
+      throw UsageError("an option starts with two dashes");
+    } else if (run_.merge || run_.compare) {
+      run_.stored_runs.emplace_back(word);
+    } else {
+      const Descriptor descriptor = read_descriptor(word);
+      emit({settings_, settings_.combinations(),
+            [&](const CaseVisitor& visit) { settings_.expand(descriptor, visit); }});
+    }
+  }
+
+  void read_option(std::string_view name, std::optional<std::string_view> given,
+                   std::string_view word) {
+    const auto value = [&](std::string_view values) {
+      if (!given) throw UsageError(fmt::format("needs a value, as in --{}={}", name, values));
+      return *given;
+    };
+    if (const RunOption* option = find_run_option(name)) {
+      const Field<RunSettings>& field = option->field;
+      const std::string_view text =
+          field.values.empty() ? given.value_or("true") : value(field.values);
+      field.read(run_, text.empty() ? field.write(RunSettings()) : text);
+    } else if (const CaseOption* option = find_case_option(name)) {
+      settings_.set(*option, value(option->field.values));
+      if (open_files_.empty() && unused_option_.empty()) unused_option_ = word;
+    } else if (name == "batch") {
+      read_batch(value("FILE"));
+    } else if (name == "random") {
+      read_random(read_integer(value("N"), 1, INT32_MAX));
+    } else if (name == "from-verbose") {
+      read_verbose_log(std::string(value("FILE")));
+    } else if (name == "reset" && !given) {
+      settings_.reset();
+    } else if (name != "rnn" || given) {
+      refuse_unknown(name);
+    }
+  }
+
+  void read_batch(std::string_view name) {
+    const fs::path path = find_input(name, folders_);
+    const fs::path identity = fs::absolute(path).lexically_normal();
+    if (std::ranges::find(open_files_, identity) != open_files_.end()) {
+      throw UsageError("the file includes itself; remove this line");
+    }
+    if (open_files_.size() == kDeepestNesting) throw UsageError("batch files nest at most 32 deep");
+    if (!files_.contains(identity)) files_[identity] = read_text_file(path);
+    const std::string& text = files_[identity];
+    batch_bytes_ += text.size();
+    if (++inclusions_ > kMostInclusions || batch_bytes_ > kMostBatchBytes) {
+      throw UsageError("a run includes batch files at most 100,000 times, and 256 MiB in all");
+    }
+    std::erase(folders_, path.parent_path());
+    folders_.push_back(path.parent_path());
+
+    open_files_.push_back(identity);
+    BatchWords words(text);
+    while (const auto word = words.next()) {
+      read_located(*word, [&] { return fmt::format("{}:{}", path.string(), words.line()); });
+      // An inner file may have come from another folder, which holds a file of the same name.
+      if (folders_.back() != path.parent_path()) {
+        std::erase(folders_, path.parent_path());
+        folders_.push_back(path.parent_path());
+      }
+    }
+    open_files_.pop_back();
+  }
+
+  void read_random(int64_t count) {
+    const int64_t first = std::exchange(random_cases_, random_cases_ + count);
+    emit({settings_, static_cast<double>(count), [&](const CaseVisitor& visit) {
+            for (int64_t at = first; at < first + count; ++at) visit(random_case(settings_, at));
+          }});
+  }
+
+  void read_verbose_log(const std::string& path) {
+    const fs::path key = fs::absolute(path);
+    if (!files_.contains(key)) files_[key] = batch_from_verbose_log(path);
+    const Settings before = settings_;
+    open_files_.push_back(key);
+    BatchWords words(files_[key]);
+    while (const auto word = words.next()) read_word(*word);
+    open_files_.pop_back();
+    settings_ = before;
+  }
+
+  void emit(const CaseGroup& group) {
+    has_problem_ = true;
+    unused_option_.clear();
+    visit_(group);
+  }
+
+  FileCache& files_;
+  const std::function<void(const CaseGroup&)>& visit_;
+  RunSettings run_;
+  Settings settings_;
+  std::vector<fs::path> open_files_, folders_;
+  int64_t inclusions_ = 0, random_cases_ = 0;
+  size_t batch_bytes_ = 0;
+  bool has_problem_ = false;
+  std::string unused_option_;  // the first on the command line since the last problem
+};
+
+}  // namespace
+
+const std::vector<Directive>& directives() {
+  static const std::vector<Directive> table{
+      {"batch", "FILE", "read more words from the file"},
+      {"random", "N", "draw N valid problems from --seed, within the options in force"},
+      {"from-verbose", "FILE", "take the distinct RNN problems of an ONEDNN_VERBOSE log"},
+      {"reset", "", "restore the defaults of the problem options"},
+      {"rnn", "", "accepted for benchdnn's sake"},
+  };
+  return table;
+}
+
+RunSettings read_arguments(const std::vector<std::string>& words, FileCache& files,
+                           const std::function<void(const CaseGroup&)>& visit) {
+  return Reader(files, visit).read_command_line(words);
+}
+
+}  // namespace benchrnn

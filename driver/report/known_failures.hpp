@@ -1,0 +1,34 @@
+// --known-failures. Each line is conditions, then " : " and the reason:
+//
+//     --alg=*AUGRU --prop=BWD_DW t>1 fails=diff_* : AUGRU's backward is not the derivative
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "driver/report/result.hpp"
+
+namespace benchrnn {
+
+class KnownFailures {
+ public:
+  KnownFailures() = default;
+  // Throws a UsageError that names the line of a mistake.
+  explicit KnownFailures(const std::string& name);
+
+  // A failure becomes known only if each of its faults is. A listed case that passed gets a note.
+  void apply(Result& result) const;
+
+ private:
+  struct Entry {
+    std::vector<std::function<bool(const Result&)>> conditions;
+    std::string faults = "*", reason;
+  };
+
+  static Entry read_entry(std::string_view line);
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace benchrnn

@@ -1,0 +1,114 @@
+// What a run found: plain records, which the reporters only render.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "driver/options/case.hpp"
+#include "driver/timing/sampler.hpp"
+#include "driver/timing/statistics.hpp"
+
+namespace benchrnn {
+
+enum class Status : uint8_t {
+  listed,
+  initialized,
+  executed,
+  passed,
+  skipped,
+  mistrusted,
+  known_failure,
+  unimplemented,
+  invalid_arguments,
+  failed,
+};
+
+inline constexpr std::array<std::string_view, 10> kStatusNames{
+    "LISTED",        "INITIALIZED",   "EXECUTED",          "PASSED", "SKIPPED", "MISTRUSTED",
+    "KNOWN_FAILURE", "UNIMPLEMENTED", "INVALID_ARGUMENTS", "FAILED"};
+
+inline std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
+inline bool is_failure(Status status) { return status >= Status::unimplemented; }
+
+inline constexpr std::string_view kInvalidCase = "Invalid case";
+inline constexpr std::string_view kBeforeStart = "Skip-start option hit";
+inline constexpr std::string_view kNoMemory = "Not enough RAM";
+
+struct WrongElement {
+  std::string place;  // such as "step 2, row 0, channel 5"
+  double expected = 0, got = 0, allowed = 0;
+
+  bool operator==(const WrongElement&) const = default;
+};
+
+struct WrongTensor {
+  std::string tensor;
+  int64_t wrong = 0, total = 0;
+  bool at_least = false;   // not every element was counted
+  double norm_excess = 0;  // the rms error over its bound, if beyond it
+  std::vector<WrongElement> worst;
+
+  bool operator==(const WrongTensor&) const = default;
+};
+
+// What was run, and what it takes.
+struct Measurement {
+  std::string implementation;
+  int64_t workspace_bytes = 0, scratch_bytes = 0, input_bytes = 0, output_bytes = 0;
+  double create_ms = 0, prepare_ms = 0, create_again_ms = 0, prepare_again_ms = 0;
+  Timing time;
+
+  bool operator==(const Measurement&) const = default;
+};
+
+struct Result {
+  int64_t index = 0;
+  Status status = Status::failed;
+  std::string reason;
+  std::string place;  // where a crash or a hang happened
+  std::string repro;
+  double milliseconds = 0;  // of the whole case
+  // A word for each thing that is wrong, such as a tensor's name. The first says how the case
+  // fails.
+  std::vector<std::string> faults;
+  std::vector<WrongTensor> wrong_tensors;
+  double error_ratio = 0;  // the worst error over its bound
+  Measurement measured, baseline;
+  Estimate ratio;  // of the time over the baseline's
+  std::string note;
+
+  // For readers of stored runs.
+  std::string name, cell, config, purpose;
+  double operations = 0;
+
+  std::shared_ptr<const Case> source;  // not stored
+  bool needs_new_worker = false;
+
+  [[nodiscard]] bool is_timed() const { return measured.time.runs > 0; }
+  [[nodiscard]] bool is_compared() const { return ratio.median > 0; }
+};
+
+// The first record of a stored run.
+struct RunHeader {
+  int schema = 1;
+  std::string version, host, processor;
+  std::vector<std::string> libraries, arguments;
+  int threads = 0;
+  uint64_t seed = 0;
+  int64_t cases = 0;  // of all shards together
+  int64_t shard = 1, shards = 1;
+  std::string batch_digest;  // of all the cases' repro lines
+};
+
+// Failures that shrink to the same case.
+struct FailureGroup {
+  std::string fault, repro;
+  std::vector<int64_t> cases;
+};
+
+}  // namespace benchrnn

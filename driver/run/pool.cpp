@@ -1,0 +1,152 @@
+#include "driver/run/pool.hpp"
+
+#include <omp.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "driver/run/interruption.hpp"
+#include "driver/worker/cost.hpp"
+
+namespace benchrnn {
+namespace {
+
+constexpr int kPollMs = 100;
+// A worker that dies between cases is no case's fault, unless it keeps doing so.
+constexpr int kIdleDeathsForgiven = 2;
+
+bool can_share_turn(const Task& task) {
+  const Case& c = *task.source;
+  return !task.only_describe && !c.is_timed() && c.pick == Pick::first && is_small(c) &&
+         c.create_context.threads == 0;
+}
+
+}  // namespace
+
+Pool::Pool(const RunSettings& settings, double risk)
+    : settings_(settings),
+      risk_(risk),
+      threads_(omp_get_max_threads()),
+      large_bytes_(available_bytes() / 8 / static_cast<double>(settings.jobs)),
+      workers_(settings.jobs) {}
+
+void Pool::submit(Task task) {
+  queue_.push_back(std::move(task));
+  while (!is_delivering_ && queue_.size() > workers_.size() * kLargestGroup) step();
+}
+
+void Pool::drain() {
+  const auto is_busy = [](const Worker& worker) { return !worker.group.empty(); };
+  while (!queue_.empty() || std::ranges::any_of(workers_, is_busy)) step();
+}
+
+// Timed runs must not overlap anything, and two large cases might not fit together.
+bool Pool::is_exclusive(const Case& c) const {
+  return c.is_timed() || tensor_bytes(c) > large_bytes_;
+}
+
+double Pool::timeout_for(const std::vector<Task>& group) const {
+  if (settings_.timeout_seconds > 0) return settings_.timeout_seconds;
+  return std::round(30 + 300 * estimated_seconds(*group[0].source));
+}
+
+void Pool::step() {
+  stop_if_interrupted();
+  const size_t queued = queue_.size();
+  dispatch();
+  if (queue_.size() < queued) return;
+  if (on_pause_) on_pause_();
+  std::vector<pollfd> waits;
+  for (const Worker& worker : workers_) {
+    waits.push_back(
+        {worker.group.empty() ? -1 : worker.process->channel().descriptor(), POLLIN, 0});
+  }
+  poll(waits.data(), waits.size(), kPollMs);
+  stop_if_interrupted();
+  for (size_t at = 0; at < workers_.size(); ++at) {
+    if (!workers_[at].group.empty()) attend(workers_[at], waits[at].revents != 0);
+  }
+  // The workers go on while their results are written, but not while that would disturb a time.
+  if (!queue_.empty() && !queue_.front().source->is_timed()) dispatch();
+  is_delivering_ = true;
+  for (auto& [task, result] : std::exchange(finished_, {})) task.deliver(std::move(result));
+  is_delivering_ = false;
+}
+
+void Pool::dispatch() {
+  for (Worker& worker : workers_) {
+    if (queue_.empty()) return;
+    const bool must_wait = std::ranges::any_of(workers_, [&](const Worker& other) {
+      return !other.group.empty() && (other.is_exclusive || is_exclusive(*queue_.front().source));
+    });
+    if (must_wait) return;
+    if (worker.group.empty()) start_group(worker, (queue_.size() - 1) / workers_.size() + 1);
+  }
+}
+
+void Pool::start_group(Worker& worker, size_t most) {
+  const Task& front = queue_.front();
+  const IsaHints hints = front.source->isa_hints;
+  worker.is_exclusive = is_exclusive(*front.source);
+  const int share = std::max(1, threads_ / static_cast<int>(workers_.size()));
+  Request request{
+      {}, worker.is_exclusive ? threads_ : share, front.only_describe, settings_.against, risk_};
+  most = can_share_turn(front) ? std::min<size_t>(most, kLargestGroup) : 1;
+  do {
+    request.cases.push_back(queue_.front().words);
+    worker.group.push_back(std::move(queue_.front()));
+    queue_.pop_front();
+  } while (worker.group.size() < most && can_share_turn(queue_.front()) &&
+           queue_.front().source->isa_hints == hints);
+
+  if (!worker.process || worker.hints != hints || worker.process->has_exited()) {
+    worker.process = std::make_unique<WorkerProcess>();
+    worker.hints = hints;
+  }
+  worker.process->channel().send(write_request(request));
+  worker.since_progress = {};
+}
+
+void Pool::attend(Worker& worker, bool is_readable) {
+  WorkerProcess& process = *worker.process;
+  if (is_readable) {
+    if (!process.channel().receive()) return replace(worker, 0);
+    if (const auto line = process.channel().take_line()) finish_group(worker, read_results(*line));
+  } else if (process.has_exited()) {
+    replace(worker, 0);
+  } else if (std::exchange(worker.progress, process.progress()) != worker.progress) {
+    worker.since_progress = {};
+  } else if (const double timeout = timeout_for(worker.group);
+             worker.since_progress.seconds() > timeout) {
+    replace(worker, timeout);
+  }
+}
+
+// The cases without a result go back to the front of the queue.
+void Pool::finish_group(Worker& worker, std::vector<Result> results) {
+  std::vector<Task> group = std::exchange(worker.group, {});
+  for (Result& result : results) {
+    if (result.needs_new_worker) worker.process.reset();
+    worker.idle_deaths = 0;
+    Task& task = group.at(result.index);
+    finished_.emplace_back(std::exchange(task, {}), std::move(result));
+  }
+  std::erase_if(group, [](const Task& task) { return !task.source; });
+  queue_.insert(queue_.begin(), std::move_iterator(group.begin()), std::move_iterator(group.end()));
+}
+
+void Pool::replace(Worker& worker, double timeout) {
+  const Death death = worker.process->bury(timeout);
+  worker.process.reset();
+  if (death.culprit < 0 && worker.idle_deaths++ < kIdleDeathsForgiven)
+    return finish_group(worker, {});
+  finish_group(worker, {{.index = std::max(death.culprit, 0),
+                         .status = Status::failed,
+                         .reason = death.reason,
+                         .place = death.place,
+                         .milliseconds = 1e3 * timeout,
+                         .faults = {death.fault}}});
+}
+
+}  // namespace benchrnn

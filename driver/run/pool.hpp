@@ -1,0 +1,68 @@
+// Runs cases in worker processes. Each case gets exactly one result, whatever becomes of a worker.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "driver/options/run_options.hpp"
+#include "driver/report/json_text.hpp"
+#include "driver/run/worker_process.hpp"
+#include "driver/timing/stopwatch.hpp"
+
+namespace benchrnn {
+
+struct Task {
+  std::shared_ptr<const Case> source;
+  std::vector<std::string> words;
+  std::function<void(Result)> deliver;  // called in no particular order
+  bool only_describe = false;
+};
+
+class Pool {
+ public:
+  Pool(const RunSettings& settings, double risk);
+
+  // The threads of a case that has the machine to itself.
+  [[nodiscard]] int threads() const { return threads_; }
+  // Called before each wait.
+  void on_pause(std::function<void()> callback) { on_pause_ = std::move(callback); }
+
+  // Waits while many are queued.
+  void submit(Task task);
+  // Waits until every task has been delivered, those that deliveries submit too.
+  void drain();
+
+ private:
+  struct Worker {
+    std::unique_ptr<WorkerProcess> process;
+    IsaHints hints = IsaHints::none;  // a library takes them once
+    std::vector<Task> group;
+    bool is_exclusive = false;
+    int idle_deaths = 0;
+    uint64_t progress = 0;
+    Stopwatch since_progress;
+  };
+
+  void step();
+  void dispatch();
+  void start_group(Worker& worker, size_t most);
+  void attend(Worker& worker, bool is_readable);
+  void finish_group(Worker& worker, std::vector<Result> results);
+  void replace(Worker& worker, double timeout);
+  [[nodiscard]] bool is_exclusive(const Case& c) const;
+  [[nodiscard]] double timeout_for(const std::vector<Task>& group) const;
+
+  const RunSettings& settings_;
+  double risk_;
+  int threads_;
+  double large_bytes_;
+  std::vector<Worker> workers_;
+  std::deque<Task> queue_;
+  std::vector<std::pair<Task, Result>> finished_;
+  std::function<void()> on_pause_;
+  bool is_delivering_ = false;
+};
+
+}  // namespace benchrnn

@@ -1,0 +1,174 @@
+#include "driver/run/session.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "driver/options/repro.hpp"
+#include "driver/options/usage_error.hpp"
+#include "driver/report/known_failures.hpp"
+#include "driver/report/output_file.hpp"
+#include "driver/report/stored_run.hpp"
+#include "driver/run/census.hpp"
+#include "driver/run/header.hpp"
+#include "driver/run/interruption.hpp"
+#include "driver/run/reports.hpp"
+#include "driver/run/shrink.hpp"
+#include "driver/worker/cost.hpp"
+
+namespace benchrnn {
+namespace {
+
+// Results that wait for an earlier case's.
+constexpr size_t kMostWaiting = 20'000;
+
+StoredRun earlier_run(const RunSettings& settings, const RunHeader& header) {
+  const std::string& path = settings.json_path;
+  std::error_code missing;
+  if (!settings.resume || std::filesystem::file_size(path, missing) == 0 || missing) return {};
+  StoredRun run = read_stored_run(path);
+  if (run.header.batch_digest != header.batch_digest || run.header.shard != header.shard ||
+      run.header.shards != header.shards) {
+    throw UsageError(path +
+                     " holds a run of other cases; --resume needs the same problems and shard");
+  }
+  if (run.header.libraries != header.libraries) {
+    throw UsageError(path + " holds a run of another library or device; --resume needs the same");
+  }
+  return run;
+}
+
+// The verdicts that need no backend.
+std::optional<Result> decide_here(int64_t index, const Case& c) {
+  if (index < c.start)
+    return Result{.status = Status::skipped, .reason = std::string(kBeforeStart)};
+  if (c.mode == Mode::list) return Result{.status = Status::listed};
+  if (const std::string_view reason = c.invalidity(); !reason.empty()) {
+    return Result{.status = Status::skipped, .reason = fmt::format("{}: {}", kInvalidCase, reason)};
+  }
+  if (!c.lacks_activation()) return std::nullopt;
+  return Result{.status = Status::invalid_arguments,
+                .reason = "VANILLA_RNN needs --activation=RELU, TANH or LOGISTIC",
+                .faults = {"input"}};
+}
+
+void fail_if_support_is_lost(Result& result) {
+  const bool is_excused = result.reason.starts_with(kInvalidCase) || result.reason == kBeforeStart;
+  if (result.status != Status::skipped || is_excused) return;
+  result.status = Status::failed;
+  result.reason = "skipped: " + result.reason;
+  result.faults = {"skip"};
+}
+
+class Session {
+ public:
+  explicit Session(Command& command)
+      : command_(command),
+        settings_(command.settings()),
+        known_failures_(settings_.known_failures_path.empty()
+                            ? KnownFailures()
+                            : KnownFailures(settings_.known_failures_path)),
+        census_(take_census(command)),
+        pool_(settings_, risk_per_problem(std::max<int64_t>(command.timed_case_count(), 1))),
+        header_(make_header(command, census_.digest, pool_)),
+        earlier_(earlier_run(settings_, header_)),
+        reports_(settings_, header_, command.input_files(), earlier_.bytes) {
+    pool_.on_pause([&] {
+      const double share = cost_done_ * static_cast<double>(settings_.shard.count) / census_.cost;
+      reports_.pause(std::min(share, 1.0));
+    });
+  }
+
+  int run() {
+    try {
+      command_.for_each_case([&](int64_t index, const Case& c) { take(index, c); });
+      pool_.drain();
+      reports_.summary.failure_groups = shrink_failures(failures_, pool_);
+      if (!settings_.against.empty() && reports_.summary.compared() == 0 &&
+          settings_.shard.count == 1) {
+        reports_.summary.incomplete_because = "--against compared no problem";
+      }
+      return reports_.finish();
+    } catch (const Interrupted& interruption) {
+      for (const auto& result : waiting_) {
+        if (result) reports_.add(*result);
+      }
+      finish_early();
+      return 128 + interruption.signal;
+    } catch (const ClosedPipe&) {
+      finish_early();
+      throw;
+    }
+  }
+
+ private:
+  void finish_early() {
+    reports_.summary.is_interrupted = true;
+    reports_.finish();
+  }
+
+  void take(int64_t index, const Case& c) {
+    stop_if_interrupted();
+    const double cost = estimated_seconds(c);
+    if (census_.sharder.assign(index, cost) != settings_.shard.number) return;
+    if (waiting_.size() > kMostWaiting) pool_.drain();
+    std::optional<Result>& place = waiting_.emplace_back();
+    const auto source = std::make_shared<const Case>(c);
+    if (auto stored = earlier_.results.extract(index)) {
+      census_.cost -= cost * static_cast<double>(settings_.shard.count);
+      return settle(place, std::move(stored.mapped()), source);
+    }
+    std::vector<std::string> words = repro_words(c);
+    auto deliver = [this, &place, index, cost, source,
+                    repro = repro_line(c, words)](Result result) {
+      cost_done_ += cost;
+      result.index = index;
+      result.repro = repro;
+      result.source = source;
+      complete(result);
+      settle(place, std::move(result), source);
+    };
+    if (auto result = decide_here(index, c)) return deliver(std::move(*result));
+    if (!c.dump_directory.empty()) words.insert(words.begin(), "--dump=" + c.dump_directory);
+    pool_.submit({source, std::move(words), std::move(deliver)});
+  }
+
+  void complete(Result& result) const {
+    const Case& c = *result.source;
+    result.name = c.name;
+    result.cell = option_value(c, "alg");
+    result.config = c.config->name;
+    result.purpose = option_value(c, "prop");
+    result.operations = c.problem.operations();
+    if (settings_.fail_on_skip) fail_if_support_is_lost(result);
+    known_failures_.apply(result);
+  }
+
+  void settle(std::optional<Result>& place, Result result,
+              const std::shared_ptr<const Case>& source) {
+    if (settings_.shrink && is_failure(result.status) && !result.faults.empty() &&
+        !source->lacks_activation()) {
+      failures_.push_back({result.index, source, result.faults[0]});
+    }
+    place = std::move(result);
+    for (; !waiting_.empty() && waiting_.front(); waiting_.pop_front())
+      reports_.add(*waiting_.front());
+  }
+
+  Command& command_;
+  const RunSettings& settings_;
+  KnownFailures known_failures_;
+  Census census_;
+  Pool pool_;
+  RunHeader header_;
+  StoredRun earlier_;
+  Reports reports_;
+  std::deque<std::optional<Result>> waiting_;  // in case order
+  std::vector<Failure> failures_;
+  double cost_done_ = 0;
+};
+
+}  // namespace
+
+int run_session(Command& command) { return Session(command).run(); }
+
+}  // namespace benchrnn

@@ -1,0 +1,114 @@
+#include "driver/run/simplify.hpp"
+
+#include <algorithm>
+
+#include "driver/options/case_options.hpp"
+#include "driver/options/descriptor.hpp"
+
+namespace benchrnn {
+namespace {
+
+// Values to try for an option, from the simplest.
+struct Ladder {
+  std::string_view option;
+  Names values;
+};
+
+const std::vector<Ladder>& ladders() {
+  static const std::vector<Ladder> table{
+      {"direction", {"left2right", "right2left", "concat"}},
+      {"with-projection", {"false"}},
+      {"with-peephole", {"false"}},
+      {"attr-fpmath", {"strict"}},
+      {"attr-scratchpad", {"library"}},
+      {"attr-deterministic", {"false"}},
+      {"fill", {"factored"}},
+      {"lengths", {"equal"}},
+      {"skip-nonlinear", {"false"}},
+      {"scaling", {"common"}},
+      {"scaling-proj", {"common"}},
+      {"flags", {""}},
+      {"omit", {"none", "src_iter", "dst_iter", "diff_dst_iter"}},
+      {"trivial-strides", {"true"}},
+      {"pad", {"none", "src", "dst", "states", "gradients"}},
+      {"tag", {"any:any:any", "tnc:any:tnc", "ntc:any:tnc", "tnc:any:ntc", "ntc:any:ntc"}},
+      {"prop", {"FWD_I", "FWD_D"}},
+      {"cfg", {"f32", "u8u8u8u8", "s8s8s8s8", "bf16", "f16"}},
+      {"alg", {"VANILLA_RNN", "VANILLA_LSTM", "VANILLA_GRU", "LBR_GRU", "VANILLA_AUGRU"}},
+      {"activation", {"RELU", "TANH"}},
+      {"alpha", {"0.9"}},
+      {"seed", {"0"}},
+  };
+  return table;
+}
+
+void add_option_steps(const Case& c, std::vector<Case>& cases) {
+  if (c.gradient_tags) cases.emplace_back(c).gradient_tags.reset();
+  if (!c.trivial_strides) {
+    Case& same = cases.emplace_back(c);
+    same.trivial_strides = true;
+    same.padding = {true, true, true, c.padding.gradients};
+  }
+  for (const Ladder& ladder : ladders()) {
+    const Field<Case>& field = find_case_option(ladder.option)->field;
+    const std::string current = field.write(c);
+    for (const std::string_view value : ladder.values) {
+      if (value == current) break;
+      field.read(cases.emplace_back(c), value);
+    }
+  }
+}
+
+// Channels that the problem ties together shrink together.
+void add_capped(const Case& c, std::span<const Dimension> dimensions, int64_t cap,
+                std::vector<Case>& cases) {
+  Case smaller = c;
+  for (const Dimension& dimension : dimensions) {
+    int64_t& size = smaller.problem.*dimension.size;
+    size = std::min(size, cap);
+  }
+  if (static_cast<const ref::Shape&>(smaller.problem) != c.problem) cases.push_back(smaller);
+}
+
+void add_shape_steps(const Case& c, std::span<const Dimension> dimensions,
+                     std::vector<Case>& cases) {
+  int64_t largest = 0;
+  for (const Dimension& dimension : dimensions)
+    largest = std::max(largest, c.problem.*dimension.size);
+  for (int64_t cap = 1; cap < largest; cap *= 2) add_capped(c, dimensions, cap, cases);
+  for (int64_t cut = largest / 4; cut > 1; cut /= 2)
+    add_capped(c, dimensions, largest - cut, cases);
+  if (largest > 1) add_capped(c, dimensions, largest - 1, cases);
+}
+
+}  // namespace
+
+std::vector<Case> simplifications(const Case& c) {
+  const std::span<const Dimension> all = kDimensions, channels = all.subspan(3);
+  std::vector<Case> cases;
+  // A user's files fix the shape.
+  const bool may_reshape = c.data_directory.empty();
+  if (may_reshape) {
+    for (const int64_t cap : {2, 4}) add_capped(c, all, cap, cases);
+  }
+  add_option_steps(c, cases);
+  if (may_reshape) {
+    for (size_t at = 0; at < 3; ++at) add_shape_steps(c, all.subspan(at, 1), cases);
+    add_shape_steps(c, channels, cases);
+    const std::array recurrent{channels[0], channels[2], channels[3]};
+    add_shape_steps(c, recurrent, cases);
+    for (size_t at = 0; at < channels.size(); ++at)
+      add_shape_steps(c, channels.subspan(at, 1), cases);
+  }
+  if (may_reshape && c.problem.projection) {
+    ref::Problem& plain = cases.emplace_back(c).problem;
+    plain.projection = false;
+    plain.hidden_channels = plain.output_channels;
+  }
+  std::erase_if(cases, [](const Case& simpler) {
+    return !simpler.invalidity().empty() || simpler.lacks_activation();
+  });
+  return cases;
+}
+
+}  // namespace benchrnn

@@ -1,0 +1,128 @@
+#include "driver/run/worker_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <map>
+#include <system_error>
+
+#include "driver/worker/worker_main.hpp"
+
+namespace benchrnn {
+namespace {
+
+int checked(int result, const char* call) {
+  if (result < 0) throw std::system_error(errno, std::system_category(), call);
+  return result;
+}
+
+// Out of the way of the numbers that the worker is to see.
+int moved_up(int descriptor) {
+  const int moved = checked(fcntl(descriptor, F_DUPFD_CLOEXEC, kActivityDescriptor + 1), "fcntl");
+  close(descriptor);
+  return moved;
+}
+
+// Neither libgomp nor CUDA survives a bare fork.
+pid_t spawn(int socket, int memory) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, socket, kChannelDescriptor);
+  posix_spawn_file_actions_adddup2(&actions, memory, kActivityDescriptor);
+  std::array<std::string, 3> words{"benchrnn", std::string(kWorkerArgument),
+                                   std::to_string(getpid())};
+  std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
+  pid_t pid = 0;
+  const int error =
+      posix_spawn(&pid, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::system_category(), "cannot start a worker");
+  return pid;
+}
+
+std::string cause_of(int status) {
+  static const std::map<int, std::string> names{
+      {SIGSEGV, "SIGSEGV"}, {SIGBUS, "SIGBUS"},   {SIGILL, "SIGILL"},   {SIGFPE, "SIGFPE"},
+      {SIGABRT, "SIGABRT"}, {SIGKILL, "SIGKILL"}, {SIGTRAP, "SIGTRAP"}, {SIGXCPU, "SIGXCPU"}};
+  if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
+  const int signal = WTERMSIG(status);
+  return names.contains(signal) ? names.at(signal) : fmt::format("signal {}", signal);
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess() {
+  std::array<int, 2> sockets{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()), "socketpair");
+  channel_.emplace(sockets[0]);
+  const int socket = moved_up(sockets[1]);
+  const int memory = moved_up(checked(memfd_create("activity", MFD_CLOEXEC), "memfd_create"));
+  checked(ftruncate(memory, sizeof(Activity)), "ftruncate");
+  void* shared = mmap(nullptr, sizeof(Activity), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+  checked(shared == MAP_FAILED ? -1 : 0, "mmap");
+  activity_ = new (shared) Activity;
+  pid_ = spawn(socket, memory);
+  close(socket);
+  close(memory);
+}
+
+WorkerProcess::~WorkerProcess() {
+  if (pid_ != 0) reap();
+  munmap(activity_, sizeof(Activity));
+}
+
+bool WorkerProcess::has_exited() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
+int WorkerProcess::reap() {
+  kill(pid_, SIGKILL);
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+  pid_ = 0;
+  return status;
+}
+
+std::optional<ref::Tensor> WorkerProcess::overrun_tensor() const {
+  const uintptr_t address = activity_->fault_address;
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  for (const ref::Tensor tensor : ref::kTensors) {
+    const auto [begin, end] = activity_->tensors[tensor];
+    if (begin != 0 && address >= begin - page && address < end + page) return tensor;
+  }
+  return std::nullopt;
+}
+
+Death WorkerProcess::bury(double timeout) {
+  const std::string cause = cause_of(reap());
+  const auto& phases = activity_->phases;
+  const auto* active =
+      std::ranges::find_if(phases, [](Phase phase) { return phase != Phase::idle; });
+  if (activity_->crashed_case >= 0) active = &phases[activity_->crashed_case];
+  const bool is_between_cases = active == phases.end();
+  const char* side = !is_between_cases && *active == Phase::backend ? "backend" : "driver";
+  const int culprit = is_between_cases ? -1 : static_cast<int>(active - phases.begin());
+  Death death{culprit, "crashed: " + cause, fmt::format("in the {}", side), "crash"};
+  if (timeout > 0) {
+    death.reason = fmt::format("timed out: no progress for {:g} s", timeout);
+    death.fault = "timeout";
+  } else if (const auto tensor = overrun_tensor()) {
+    const bool is_before = activity_->fault_address < activity_->tensors[*tensor].begin;
+    death.place += (is_before ? ", before the start of " : ", past the end of ") + name_of(*tensor);
+    death.fault = "overrun:" + name_of(*tensor);
+  } else if (cause == "SIGKILL") {
+    death.place += ", perhaps out of memory";
+  }
+  return death;
+}
+
+}  // namespace benchrnn

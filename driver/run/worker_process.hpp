@@ -1,0 +1,42 @@
+// The supervisor's end of one worker.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "driver/host/activity.hpp"
+#include "driver/worker/channel.hpp"
+
+namespace benchrnn {
+
+// What became of a worker that died or was killed.
+struct Death {
+  int culprit;  // the case's place in its group; -1 if the worker was between cases
+  std::string reason, place, fault;
+};
+
+class WorkerProcess {
+ public:
+  WorkerProcess();
+  WorkerProcess(const WorkerProcess&) = delete;
+  // Kills it.
+  ~WorkerProcess();
+
+  [[nodiscard]] Channel& channel() { return *channel_; }
+  [[nodiscard]] uint64_t progress() const { return activity_->progress; }
+  [[nodiscard]] bool has_exited() const;
+  // Ends it, if it has not ended. `timeout` is what it overran, or 0.
+  Death bury(double timeout);
+
+ private:
+  int reap();
+  [[nodiscard]] std::optional<ref::Tensor> overrun_tensor() const;
+
+  pid_t pid_ = 0;
+  std::optional<Channel> channel_;
+  Activity* activity_ = nullptr;
+};
+
+}  // namespace benchrnn

@@ -1,0 +1,38 @@
+// Deciding how long to time. It knows no clock and no backend, only what its subjects tell it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace benchrnn {
+
+// All in milliseconds. A sample is the median of one round of runs.
+struct Timing {
+  int64_t runs = 0;
+  double min = 0, mean = 0, max = 0;
+  double median = 0, low = 0, high = 0;  // with its 95% interval
+  double spread = 0;                     // relative median absolute deviation
+  bool settled = false;
+  std::vector<double> samples;
+
+  bool operator==(const Timing&) const = default;
+};
+
+struct Limits {
+  double milliseconds;
+  int64_t fixed_runs;  // 0: stop when settled
+  double risk;         // of the interval of a ratio
+};
+
+// Runs once, and returns the milliseconds.
+using Subject = std::function<double()>;
+// The milliseconds since timing began, untimed work included.
+using Clock = std::function<double()>;
+
+// Times one subject, or two by turns, whose samples are then paired.
+std::vector<Timing> sample(std::span<const Subject> subjects, const Limits& limits,
+                           const Clock& clock);
+
+}  // namespace benchrnn

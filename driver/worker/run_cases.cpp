@@ -1,0 +1,131 @@
+#include "driver/worker/run_cases.hpp"
+
+#include <omp.h>
+
+#include <deque>
+
+#include "driver/host/activity.hpp"
+#include "driver/host/module.hpp"
+#include "driver/options/repro.hpp"
+#include "driver/options/usage_error.hpp"
+#include "driver/worker/job.hpp"
+
+namespace benchrnn {
+namespace {
+
+Result describe(const Case& c) {
+  const WorkingOn working(0);
+  const InBackend in_backend;
+  try {
+    return {.status = Status::passed, .reason = module_for(c).description};
+  } catch (const UsageError& error) {
+    return {.status = Status::failed, .reason = error.what()};
+  }
+}
+
+// Compiling, filling and checking a small case cannot use a second thread, so those stages take one
+// case on each. The primitives run one at a time, on all the threads.
+std::vector<Result> run_group(const Request& request) {
+  std::deque<Job> jobs;
+  for (const auto& words : request.cases) jobs.emplace_back(case_from_words(words));
+  const auto count = static_cast<int>(jobs.size());
+  int broken = -1;
+  const auto in_turn = [&](void (Job::*stage)()) {
+    for (int at = 0; at < count && broken < 0; ++at) {
+      const WorkingOn working(at);
+      (jobs[at].*stage)();
+      if (jobs[at].result().needs_new_worker) broken = at;
+    }
+  };
+  const auto side_by_side = [&](void (Job::*stage)()) {
+    if (count == 1 || broken >= 0) return in_turn(stage);
+#pragma omp parallel for schedule(dynamic)
+    for (int at = 0; at < count; ++at) {
+      const WorkingOn working(at);
+      (jobs[at].*stage)();
+    }
+  };
+  in_turn(&Job::create);
+  side_by_side(&Job::prepare);
+  in_turn(&Job::execute);
+  side_by_side(&Job::judge);
+  in_turn(&Job::release);
+
+  std::vector<Result> results;
+  for (int at = 0; at < count; ++at) {
+    if (broken >= 0 && at != broken) continue;
+    results.push_back(std::move(jobs[at].result()));
+    results.back().index = at;
+  }
+  return results;
+}
+
+// Tries implementations as --pick-impl asks, and returns the job that speaks for the case. It has
+// been timed only if that was needed to pick it.
+std::unique_ptr<Job> pick(const Case& c) {
+  std::unique_ptr<Job> best;
+  std::vector<std::string> tried;
+  std::string note;
+  double milliseconds = 0;
+  while (true) {
+    auto job = std::make_unique<Job>(c, tried);
+    for (const auto stage : {&Job::create, &Job::prepare, &Job::execute, &Job::judge})
+      ((*job).*stage)();
+    if (c.pick != Pick::first && c.is_timed()) job->time(nullptr, 0);
+    const Result& result = job->result();
+    const std::string name = result.measured.implementation;
+    milliseconds += result.milliseconds;
+    const bool ends_search =
+        result.needs_new_worker || (c.pick == Pick::all && is_failure(result.status));
+    const bool is_last =
+        c.pick == Pick::first || name.empty() || std::ranges::count(tried, name) > 0;
+    if (!name.empty()) {
+      note += (tried.empty() ? "tried " : ", ") + name + " " + std::string(name_of(result.status));
+      tried.push_back(name);
+    }
+    const bool is_better =
+        job->is_sound() && (!best || !best->is_sound() ||
+                            (c.pick == Pick::all && result.status > best->result().status) ||
+                            result.measured.time.median < best->result().measured.time.median);
+    if (!best || ends_search || is_better) best = std::move(job);
+    if (ends_search || is_last) break;
+  }
+  best->result().milliseconds = milliseconds;
+  if (c.pick != Pick::first) best->result().note = note;
+  return best;
+}
+
+Result run_alone(const Case& c, const Request& request) {
+  const WorkingOn working(0);
+  const std::unique_ptr<Job> job = pick(c);
+  if (!c.is_timed() || !job->is_sound()) return job->result();
+  std::unique_ptr<Job> baseline;
+  if (!request.against.empty()) {
+    // The implementation filters name the first backend's implementations.
+    Case other = c;
+    other.backend = request.against;
+    if (other.backend != c.backend) other.wanted = other.globally_wanted = "";
+    other.dump_directory.clear();
+    baseline = pick(other);
+    if (const Result& result = baseline->result(); !baseline->is_sound()) {
+      job->result().note = "has no baseline, which was " + std::string(name_of(result.status)) +
+                           " (" + result.reason + ")";
+      job->result().needs_new_worker = result.needs_new_worker;
+      baseline.reset();
+    }
+  }
+  if (baseline || !job->result().is_timed()) job->time(baseline.get(), request.risk);
+  return job->result();
+}
+
+}  // namespace
+
+std::vector<Result> run_cases(const Request& request) {
+  omp_set_num_threads(request.threads);
+  const Case first = case_from_words(request.cases[0]);
+  if (request.only_describe) return {describe(first)};
+  if (first.is_timed() || first.pick != Pick::first) return {run_alone(first, request)};
+  return run_group(request);
+}
+
+}  // namespace benchrnn

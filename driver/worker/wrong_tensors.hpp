@@ -1,0 +1,12 @@
+#pragma once
+
+#include "driver/check/findings.hpp"
+#include "driver/data/layout.hpp"
+#include "driver/report/result.hpp"
+
+namespace benchrnn {
+
+// The failures among the findings, as a result holds them.
+std::vector<WrongTensor> wrong_tensors(const Findings& findings, const Views& views);
+
+}  // namespace benchrnn

@@ -1,0 +1,84 @@
+// What the grid knows of a cell, and what a cell is given. A new cell is one file and one row in
+// cell.cpp.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "ref/jumps.hpp"
+#include "ref/lanes.hpp"
+#include "ref/model.hpp"
+#include "ref/rounding.hpp"
+
+namespace benchrnn::ref {
+
+// A layer keeps these series from forward to backward. The cell's own follow, as `kSaved + n`.
+inline constexpr int kInput = 0, kState = 1, kSaved = 2;
+inline constexpr int kMaxSeries = 12;
+inline constexpr int kOnes = -1;
+
+// After backward, one gate of a parameter's gradient is the sum over steps and rows of
+// transpose(operand) * gradient, both of them series.
+struct Term {
+  Tensor parameter;
+  int gate;
+  int operand, gradient;
+};
+
+// One cell of the grid: a layer at one position.
+struct Step {
+  const Model& model;
+  const LayerWeights& weights;
+  Rounding& rounding;
+  Jumps& jumps;
+  std::array<Channels, kMaxSeries> series;
+  Channels next_state, cell_state, next_cell_state;
+  Lanes attention;
+
+  [[nodiscard]] size_t channels() const { return model.problem.hidden_channels; }
+  void set_to_bias(int gate, Channels values) const;
+  // values = bias + input * W[gate] + state * U[gate]
+  void preactivate(int gate, ConstChannels state, Channels values) const;
+  // Rounds or quantises a value that is about to be a product's operand.
+  void store(Channels values) const;
+};
+
+struct StepGradients {
+  Channels next_state;    // given
+  Channels cell_state;    // given for the next cell state, and replaced
+  Channels input, state;  // zero, to be added to
+  Channels spare;         // for the cell to use: at least hidden_channels
+  Lanes attention{};
+
+  // Rounds the gradient of a gate's sum, and sends it back through the gate's two matrices.
+  void propagate(const Step& step, int gate, Channels gradient, Channels to_state) const;
+};
+
+// The derivatives, from the activations' results.
+inline Lanes logistic_slope(const Lanes& y) { return y * (1 - y); }
+inline Lanes tanh_slope(const Lanes& y) { return 1 - y * y; }
+
+struct Equations {
+  // The width of each series that the cell saves.
+  std::vector<int64_t> (*saved)(const Problem&);
+  std::vector<Term> (*terms)(const Problem&);
+  void (*forward)(const Step&);
+  void (*backward)(const Step&, StepGradients&);
+};
+
+struct Cell {
+  int gates, bias_gates;
+  bool blends_state;  // the new state is mixed with the old, channel by channel
+  bool has_attention;
+  const Equations& equations;
+};
+
+const Cell& cell_of(CellKind kind);
+
+// The terms of a gate whose gradient is the series kSaved + gate.
+void add_gate_terms(std::vector<Term>& terms, int gate, int state_operand = kState);
+
+extern const Equations kRnn, kLstm, kGru, kLinearBeforeResetGru;
+
+}  // namespace benchrnn::ref

@@ -1,0 +1,20 @@
+#include "ref/lanes.hpp"
+
+#include <sys/mman.h>
+
+#include <new>
+
+namespace benchrnn::ref {
+
+LaneArray::LaneArray(size_t count) : size_(count) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const size_t needed = (count + 1) * sizeof(Lanes);
+  const size_t alignment = needed >= kHugePage ? kHugePage : sizeof(Lanes);
+  const size_t bytes = (needed + alignment - 1) / alignment * alignment;
+  storage_.reset(static_cast<Lanes*>(std::aligned_alloc(alignment, bytes)));
+  if (!storage_) throw std::bad_alloc();
+  // Faulting in small pages would cost as much as the arithmetic.
+  if (alignment == kHugePage) madvise(storage_.get(), bytes, MADV_HUGEPAGE);
+}
+
+}  // namespace benchrnn::ref

@@ -1,0 +1,71 @@
+// One gate's weights, in the forms that the reference can multiply by.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ref/lanes.hpp"
+#include "ref/simd/product.hpp"
+#include "ref/tensor.hpp"
+
+namespace benchrnn::ref {
+
+enum class Flow : uint8_t { forward, backward };
+
+class Matrix {
+ public:
+  virtual ~Matrix() = default;
+  // Forward: output += input * W. Backward: output += input * transpose(W).
+  virtual void multiply_add(Flow flow, ConstChannels input, Channels output) const = 0;
+  [[nodiscard]] virtual double rms() const = 0;
+};
+
+// Weights as they stand in a tensor: input i is the line first_line + i * line_stride.
+class PlainMatrix final : public Matrix {
+ public:
+  PlainMatrix(const View& tensor, int64_t first_line, int64_t line_stride, int64_t inputs);
+  void multiply_add(Flow flow, ConstChannels input, Channels output) const override;
+  [[nodiscard]] double rms() const override { return rms_; }
+
+ private:
+  View tensor_;
+  int64_t first_line_, line_stride_, inputs_;
+  double rms_ = 0;
+};
+
+// The top-left corner of outer (x) inner, which costs about 2 / sqrt(outputs) of a plain product.
+class KroneckerMatrix final : public Matrix {
+ public:
+  KroneckerMatrix(int64_t inputs, int64_t outputs);
+  void multiply_add(Flow flow, ConstChannels input, Channels output) const override;
+  [[nodiscard]] double rms() const override { return rms_; }
+
+  [[nodiscard]] const Factor& outer() const { return outer_; }
+  [[nodiscard]] const Factor& inner() const { return inner_; }
+  // Both row-major.
+  void assign(std::span<const float> outer, std::span<const float> inner);
+  void expand_row(int64_t input, std::span<float> weights) const;
+
+ private:
+  Factor outer_{}, inner_{};
+  std::vector<double> values_;
+  double rms_ = 0;
+};
+
+// 8-bit weights, each output channel divided by its scale. Forward only.
+class DequantizedMatrix final : public Matrix {
+ public:
+  // One scale for each output, or one for all.
+  DequantizedMatrix(std::shared_ptr<const Matrix> integers, std::span<const float> scales);
+  void multiply_add(Flow flow, ConstChannels input, Channels output) const override;
+  [[nodiscard]] double rms() const override { return rms_; }
+
+ private:
+  std::shared_ptr<const Matrix> integers_;
+  std::vector<double> reciprocals_;
+  double rms_ = 0;
+};
+
+}  // namespace benchrnn::ref

@@ -1,0 +1,67 @@
+#include "ref/tape.hpp"
+
+#include <algorithm>
+
+namespace benchrnn::ref {
+
+std::array<int64_t, kMaxSeries> series_widths(const Problem& problem) {
+  std::array<int64_t, kMaxSeries> widths{problem.input_channels, problem.state_channels};
+  std::ranges::copy(cell_of(problem.cell).equations.saved(problem), widths.begin() + kSaved);
+  return widths;
+}
+
+bool is_row_output(Tensor tensor, const Problem& problem) {
+  return is_output(tensor) && role_of(tensor) != Role::parameter && is_present(tensor, problem);
+}
+
+Tape::Tape(const Problem& problem) : memory_(lay_out(problem, nullptr)) {
+  lay_out(problem, memory_.data());
+}
+
+size_t Tape::bytes_for(const Problem& problem) {
+  return Tape().lay_out(problem, nullptr) * sizeof(Lanes);
+}
+
+size_t Tape::lay_out(const Problem& problem, Lanes* base) {
+  size_t used = 0;
+  const auto take = [&](int64_t positions, int64_t width) {
+    const Series series{base == nullptr ? nullptr : base + used, width, positions > 1 ? width : 0};
+    used += positions * width;
+    return series;
+  };
+  const int64_t steps = problem.steps;
+  const int64_t kept_steps = problem.is_backward() ? steps : 1;
+  const auto widths = series_widths(problem);
+  const int64_t widest_state = std::max(problem.state_channels, problem.output_channels);
+
+  Series input = take(steps, problem.input_channels);
+  layers.resize(problem.layers);
+  for (LayerTape& layer : layers) {
+    const Series states = take(steps + 1, widest_state);
+    layer.series[kInput] = input;
+    layer.series[kState] = {states.data, problem.state_channels, states.stride};
+    for (int saved = kSaved; saved < kMaxSeries; ++saved) {
+      layer.series[saved] = take(kept_steps, widths[saved]);
+    }
+    layer.cell_state = take(steps + 1, problem.has_cell_state() ? problem.hidden_channels : 0);
+    input = {base == nullptr ? nullptr : states[1].data(), problem.output_channels, states.stride};
+    layer.next_state = input;
+  }
+  attention = take(steps, 1);
+  shown = take(1, problem.output_channels);
+  spare = take(1, std::max(problem.hidden_channels, widest_state));
+  if (problem.is_backward()) {
+    from_above = take(steps, problem.output_channels);
+    to_below = take(steps, problem.input_channels);
+    state_gradient = take(1, problem.state_channels);
+    cell_gradient = take(1, layers[0].cell_state.width);
+  }
+  for (const Tensor tensor : kTensors) {
+    if (!is_row_output(tensor, problem)) continue;
+    const View shape = View::dense(tensor, problem, Type::f32);
+    outputs[tensor] = take(shape.lines() / problem.batch, shape.width());
+  }
+  return used;
+}
+
+}  // namespace benchrnn::ref

@@ -1,0 +1,52 @@
+# Sourced by the other scripts: installs the pinned dependencies into .env/, and defines `build`.
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+prefix=$root/.env
+
+install_dependencies() {
+  local wanted=$root/scripts/environment.yml
+  cmp -s "$wanted" "$prefix/environment.yml" && return
+  local tool
+  tool=$(type -P micromamba mamba conda | head -n 1) || true
+  if [[ -z $tool ]]; then
+    cat >&2 <<TEXT
+benchrnn: its dependencies come from conda-forge, and none of micromamba, mamba and conda is on PATH.
+Install micromamba (https://mamba.readthedocs.io, a single file), and run this again. Or install the
+packages named in scripts/environment.yml by other means, and build with plain CMake:
+  cmake -S . -B build -DCMAKE_PREFIX_PATH=/where/they/are && cmake --build build
+TEXT
+    exit 2
+  fi
+  echo "benchrnn: installing the dependencies into $prefix" >&2
+  rm -rf "$prefix"
+  "$tool" env create --yes --quiet --prefix "$prefix" --file "$wanted" >&2
+  cp "$wanted" "$prefix/environment.yml"
+}
+
+# The GPU backends are built where they could run, or as BENCHRNN_CUDA=ON or OFF says.
+wants_cuda() {
+  if [[ -n ${BENCHRNN_CUDA:-} ]]; then
+    echo "$BENCHRNN_CUDA"
+  elif type -P nvcc >/dev/null && nvidia-smi -L >/dev/null 2>&1; then
+    echo ON
+  else
+    echo OFF
+  fi
+}
+
+# build FOLDER [CMAKE_OPTION...]: prints only to standard error, and nothing if there is nothing to do.
+build() {
+  local folder=$root/$1
+  shift
+  local compiler=$prefix/bin/x86_64-conda-linux-gnu-g++
+  local options=(-G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$compiler"
+    -DCMAKE_CUDA_HOST_COMPILER="$compiler" -DBENCHRNN_CUDA="$(wants_cuda)" --no-warn-unused-cli "$@")
+  if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "${options[*]}" ]]; then
+    echo "benchrnn: building in $folder" >&2
+    cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" >&2
+    echo "${options[*]}" >"$folder/options"
+  fi
+  ninja -C "$folder" -j "$(nproc --all)" >"$folder/log" || { cat "$folder/log" >&2; exit 2; }
+}
+
+install_dependencies
+export PATH=$prefix/bin:$PATH
