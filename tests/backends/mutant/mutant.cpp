@@ -1,7 +1,7 @@
 // A backend that wraps BENCHRNN_MUTANT_OF and plants the bug that BENCHRNN_MUTANT names, at a place
 // drawn from BENCHRNN_MUTANT_SEED and the problem's shape. "none" plants nothing, and "list" makes
-// describe() give the names. With BENCHRNN_MUTANT_MEASURE=1, a case with wrong values is skipped,
-// and the reason says how wrong they are.
+// describe() give the names. With BENCHRNN_MUTANT_MEASURE=1 every case is skipped, and the reason
+// says how large the bug is.
 #include <algorithm>
 #include <cstddef>
 #include <span>
@@ -50,6 +50,9 @@ class Mutant {
     if (bug_ != nullptr && !bug_->applies(problem, plan)) {
       throw BackendError(BENCHRNN_UNSUPPORTED, "the bug does not apply");
     }
+    if (bug_ != nullptr && measuring_ && bug_->kind->harm == Harm::behaviour) {
+      throw BackendError(BENCHRNN_UNSUPPORTED, "the bug is not a matter of rounding");
+    }
   }
 
   void prepare() { wrapped_.prepare(); }
@@ -82,9 +85,7 @@ class Mutant {
       return;
     }
     const Effect effect = spoil_results(site);
-    if (number_setting("BENCHRNN_MUTANT_MEASURE", 0) != 0) {
-      throw BackendError(BENCHRNN_UNSUPPORTED, effect.describe());
-    }
+    if (measuring_) throw BackendError(BENCHRNN_UNSUPPORTED, effect.describe());
   }
 
  private:
@@ -112,6 +113,7 @@ class Mutant {
   }
 
   const Bug* bug_ = chosen_bug();
+  bool measuring_ = number_setting("BENCHRNN_MUTANT_MEASURE", 0) != 0;
   benchrnn_problem requested_;  // before the wrapped backend chose layouts and types
   const benchrnn_problem& problem_;
   const benchrnn_host& host_;
