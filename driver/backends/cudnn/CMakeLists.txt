@@ -1,0 +1,10 @@
+find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(NOT CUDNN_INCLUDE_DIR OR NOT CUDNN_LIBRARY)
+  message(WARNING "No cudnn backend: install cuDNN 9, or set CUDNN_INCLUDE_DIR and CUDNN_LIBRARY")
+  return()
+endif()
+
+benchrnn_add_backend(cudnn call.cpp module.cpp network.cpp)
+target_include_directories(backend_cudnn SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+target_link_libraries(backend_cudnn PRIVATE cuda_support ${CUDNN_LIBRARY})

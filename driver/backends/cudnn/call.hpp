@@ -1,0 +1,56 @@
+// One cuDNN network with its own buffers, and the copies between them and the problem's tensors.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "cuda/copy.hpp"
+#include "cuda/residence.hpp"
+#include "cudnn/network.hpp"
+
+namespace benchrnn::cudnn {
+
+class Call {
+ public:
+  Call(cuda::Residence& residence, const Coverage& coverage, cudnnRNNAlgo_t algorithm);
+
+  void pack();
+  void forward() const;
+  void backward() const;
+  void unpack() const;
+
+  // Runs each pass on whatever the buffers hold: some refusals come only then.
+  void rehearse() const;
+
+  [[nodiscard]] const Network& network() const { return network_; }
+
+ private:
+  struct Transfer {
+    benchrnn_tensor_id tensor;
+    cuda::View original;
+    cuda::View packed;
+    cuda::CopyOptions options;
+  };
+
+  void add_sequence(benchrnn_tensor_id id);
+  void add_state(benchrnn_tensor_id id);
+  void add_parameters(std::byte* weight_space, bool gradients);
+  void upload_lengths() const;
+  void clear(std::byte* weight_space) const;
+  [[nodiscard]] bool is_packed(benchrnn_tensor_id id) const;
+  [[nodiscard]] bool is_unpacked(benchrnn_tensor_id id) const;
+
+  const cuda::Residence& residence_;
+  const benchrnn_problem& problem_;
+  Coverage coverage_;
+  Network network_;
+  std::array<std::byte*, BENCHRNN_TENSOR_COUNT> buffers_{};  // of sequences and states
+  std::byte* weights_ = nullptr;
+  std::byte* weight_gradients_ = nullptr;
+  std::byte* work_ = nullptr;
+  std::byte* reserve_ = nullptr;
+  int32_t* lengths_ = nullptr;
+  std::vector<Transfer> transfers_;
+};
+
+}  // namespace benchrnn::cudnn

@@ -1,0 +1,128 @@
+// How a problem is expressed in cuDNN's terms. No CUDA is needed to include this.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "../cuda/problem.hpp"
+#include "benchrnn/module.hpp"
+
+namespace benchrnn::cudnn {
+
+inline std::optional<std::string> missing_feature(const benchrnn_problem& problem) {
+  if (problem.cell == BENCHRNN_GRU) return "cuDNN's only GRU is LBR_GRU";
+  if (cuda::has(problem, BENCHRNN_ATTENTION)) return "cuDNN has no AUGRU";
+  if (cuda::has(problem, BENCHRNN_WEIGHTS_PEEPHOLE)) return "cuDNN has no peephole";
+  if (problem.linear != 0) return "cuDNN cannot replace its activations";
+  if (problem.cell == BENCHRNN_RNN && problem.activation == BENCHRNN_LOGISTIC) {
+    return "cuDNN has no logistic RNN";
+  }
+  if (problem.cell == BENCHRNN_RNN && problem.activation == BENCHRNN_RELU &&
+      problem.relu_slope != 0) {
+    return "cuDNN's ReLU has no slope: use --alpha=0";
+  }
+  if (problem.state_channels != problem.output_channels) return "cuDNN needs sic equal to dic";
+  if (cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION) &&
+      problem.output_channels >= problem.hidden_channels) {
+    return "cuDNN's projection needs dic below dhc";
+  }
+  return std::nullopt;
+}
+
+inline std::optional<std::string> missing_type(const benchrnn_problem& problem) {
+  if (cuda::is_quantized(problem)) return "cuDNN has no int8 RNN";
+  for (int id = 0; id < BENCHRNN_DIFF_SRC_LAYER; ++id) {
+    const benchrnn_tensor& tensor = problem.tensors[id];
+    if (tensor.rank != 0 && tensor.type != problem.tensors[BENCHRNN_SRC_LAYER].type) {
+      return "cuDNN needs one type for data, bias and cell state";
+    }
+  }
+  return std::nullopt;
+}
+
+// The directions that one cuDNN call covers, through all layers.
+struct Coverage {
+  int first_direction;
+  int directions;
+  bool reversed;  // the call is given each row's steps backwards
+  bool operator==(const Coverage&) const = default;
+};
+
+// cuDNN joins two directions after every layer, and the problem only after the last. It has no
+// call that runs right to left alone.
+inline std::vector<Coverage> compose(const benchrnn_problem& problem) {
+  if (cuda::direction_count(problem) == 1) return {{0, 1, cuda::runs_right_to_left(problem, 0)}};
+  if (problem.layers == 1) return {{0, 2, false}};
+  return {{0, 1, false}, {1, 1, true}};
+}
+
+inline std::string composition_suffix(const benchrnn_problem& problem) {
+  const std::vector<Coverage> calls = compose(problem);
+  std::string suffix;
+  if (calls.size() == 2) suffix = "+two_stacks";
+  if (calls.front().reversed) suffix = "+reversed";
+  return problem.direction == BENCHRNN_SUM ? suffix + "+sum" : suffix;
+}
+
+// One gate of one of the problem's tensors, and the cuDNN "linear layer" that holds it.
+struct Parameter {
+  benchrnn_tensor_id tensor;
+  int gate;
+  int linear_layer;
+  bool operator==(const Parameter&) const = default;
+};
+
+// A GRU's gates are update, reset, candidate here, and reset, update, candidate in cuDNN.
+inline int cudnn_gate(benchrnn_cell cell, int gate) {
+  return cell == BENCHRNN_LBR_GRU && gate < 2 ? 1 - gate : gate;
+}
+
+// cuDNN numbers the input gates, then the recurrent gates, then the projection. It adds an input
+// bias and a recurrent bias, and gives each the whole gradient. A bias goes into one of the pair,
+// by turns so that both are checked, and the other stays zero. Only the GRU's candidate needs both.
+inline std::vector<Parameter> parameters(const benchrnn_problem& problem, int64_t layer) {
+  const int gates = cuda::gate_count(problem.cell);
+  std::vector<Parameter> list;
+  for (int gate = 0; gate < gates; ++gate) {
+    const int input = cudnn_gate(problem.cell, gate);
+    const int recurrent = gates + input;
+    list.push_back({BENCHRNN_WEIGHTS_LAYER, gate, input});
+    list.push_back({BENCHRNN_WEIGHTS_ITER, gate, recurrent});
+    if (problem.cell == BENCHRNN_LBR_GRU && gate == 2) {
+      list.push_back({BENCHRNN_BIAS, 2, input});
+      list.push_back({BENCHRNN_BIAS, 3, recurrent});
+    } else {
+      list.push_back({BENCHRNN_BIAS, gate, (layer + gate) % 2 == 0 ? input : recurrent});
+    }
+  }
+  if (cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION)) {
+    list.push_back({BENCHRNN_WEIGHTS_PROJECTION, 0, 2 * gates});
+  }
+  return list;
+}
+
+// A parameter as cuDNN stores it, a row for each output channel, located in the problem's tensor.
+struct Placement {
+  int64_t offset;
+  int64_t outputs, inputs;
+  int64_t output_stride, input_stride;
+  bool operator==(const Placement&) const = default;
+};
+
+// `tensor` is the parameter's tensor, or its gradient.
+inline Placement place(const Parameter& parameter, const benchrnn_tensor& tensor, int64_t layer,
+                       int64_t direction) {
+  const auto& dims = tensor.dims;
+  const auto& strides = tensor.strides;
+  const int64_t first = (layer * strides[0]) + (direction * strides[1]);
+  if (parameter.tensor == BENCHRNN_BIAS) {
+    return {first + (parameter.gate * strides[2]), 1, dims[3], 0, strides[3]};
+  }
+  if (parameter.tensor == BENCHRNN_WEIGHTS_PROJECTION) {
+    return {first, dims[3], dims[2], strides[3], strides[2]};
+  }
+  return {first + (parameter.gate * strides[3]), dims[4], dims[2], strides[4], strides[2]};
+}
+
+}  // namespace benchrnn::cudnn
