@@ -1,0 +1,151 @@
+#include "native/gemm.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+
+#include "cuda/error.hpp"
+
+namespace benchrnn::native {
+namespace {
+
+void check(cublasStatus_t status, const char* function) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  cuda::fail(status == CUBLAS_STATUS_ALLOC_FAILED ? BENCHRNN_OUT_OF_MEMORY : BENCHRNN_FAILED,
+             std::string(function) + ": " + cublasLtGetStatusName(status));
+}
+
+// Made on first use, and kept for the life of the process.
+cublasLtHandle_t handle_for(const cuda::Device& device) {
+  static std::map<int, cublasLtHandle_t> handles;
+  cublasLtHandle_t& handle = handles[device.index];
+  if (handle == nullptr) check(cublasLtCreate(&handle), "cublasLtCreate");
+  return handle;
+}
+
+cudaDataType data_type(benchrnn_type type) {
+  if (type == BENCHRNN_F32) return CUDA_R_32F;
+  return type == BENCHRNN_F16 ? CUDA_R_16F : CUDA_R_16BF;
+}
+
+// The stride of an axis of one element says nothing.
+bool is_row_major(const View& matrix) {
+  const bool columns_adjacent = matrix.strides[2] == 1 || matrix.dims[2] == 1;
+  const bool rows_adjacent = matrix.strides[1] == 1 && matrix.dims[1] > 1;
+  return columns_adjacent && !rows_adjacent;
+}
+
+template <class Value>
+void prefer(cublasLtMatmulPreferenceOpaque_t& preference,
+            cublasLtMatmulPreferenceAttributes_t attribute, Value value) {
+  check(cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &value, sizeof value),
+        "cublasLtMatmulPreferenceSetAttribute");
+}
+
+}  // namespace
+
+// A matrix as cuBLASLt sees it: stored by columns, and perhaps to be transposed.
+struct Gemm::Operand {
+  Operand(const View& matrix, bool transposed)
+      : stored(transposed ? matrix.transposed() : matrix),
+        transposed(transposed),
+        leading(std::max(stored.strides[2], stored.dims[1])) {
+    const uint64_t bits = std::bit_cast<uint64_t>(stored.data) |
+                          (static_cast<uint64_t>(leading) * element_bytes(stored.type)) | 16U;
+    alignment = 1U << static_cast<unsigned>(std::countr_zero(bits));
+  }
+
+  void describe(cublasLtMatrixLayoutOpaque_t& layout) const {
+    check(cublasLtMatrixLayoutInit(&layout, data_type(stored.type),
+                                   static_cast<uint64_t>(stored.dims[1]),
+                                   static_cast<uint64_t>(stored.dims[2]), leading),
+          "cublasLtMatrixLayoutInit");
+  }
+
+  [[nodiscard]] std::array<int64_t, 5> key() const {
+    return {stored.dims[1], stored.dims[2], leading, alignment,
+            (2 * stored.type) + (transposed ? 1 : 0)};
+  }
+
+  View stored;
+  bool transposed;
+  int64_t leading;
+  uint32_t alignment = 0;
+};
+
+struct Gemm::Plan {
+  cublasLtMatmulDescOpaque_t operation;
+  cublasLtMatrixLayoutOpaque_t result, left, right;
+  cublasLtMatmulHeuristicResult_t choice;
+};
+
+Gemm::Gemm(const cuda::Device& device, bool allows_tf32, View workspace)
+    : handle_(handle_for(device)),
+      stream_(device.stream),
+      allows_tf32_(allows_tf32),
+      workspace_(workspace) {}
+
+std::shared_ptr<Gemm::Plan> Gemm::make_plan(const Operand& result, const Operand& left,
+                                            const Operand& right) const {
+  auto plan = std::make_shared<Plan>();
+  const bool tf32 = allows_tf32_ && left.stored.type == BENCHRNN_F32;
+  check(cublasLtMatmulDescInit(
+            &plan->operation, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F),
+        "cublasLtMatmulDescInit");
+  const auto set_transposition = [&](cublasLtMatmulDescAttributes_t side, const Operand& operand) {
+    const cublasOperation_t value = operand.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    check(cublasLtMatmulDescSetAttribute(&plan->operation, side, &value, sizeof value),
+          "cublasLtMatmulDescSetAttribute");
+  };
+  set_transposition(CUBLASLT_MATMUL_DESC_TRANSA, left);
+  set_transposition(CUBLASLT_MATMUL_DESC_TRANSB, right);
+  result.describe(plan->result);
+  left.describe(plan->left);
+  right.describe(plan->right);
+
+  cublasLtMatmulPreferenceOpaque_t preference;
+  check(cublasLtMatmulPreferenceInit(&preference), "cublasLtMatmulPreferenceInit");
+  prefer(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_.dims[2]);
+  // Partial sums in f32, added in a fixed order.
+  prefer(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+         uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, left.alignment);
+  prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, right.alignment);
+  prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, result.alignment);
+  prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, result.alignment);
+  int found = 0;
+  check(cublasLtMatmulAlgoGetHeuristic(handle_, &plan->operation, &plan->left, &plan->right,
+                                       &plan->result, &plan->result, &preference, 1, &plan->choice,
+                                       &found),
+        "cublasLtMatmulAlgoGetHeuristic");
+  if (found == 0) throw BackendError(BENCHRNN_FAILED, "cuBLASLt has no kernel for a product");
+  return plan;
+}
+
+void Gemm::multiply(const View& result, const View& left, const View& right, Update update) {
+  // A result stored by rows is the transposed product, stored by columns.
+  const bool swap = is_row_major(as_matrix(result));
+  const auto operand = [&](const View& view) {
+    const View matrix = as_matrix(view);
+    return Operand(swap ? matrix.transposed() : matrix, is_row_major(matrix) != swap);
+  };
+  const Operand c = operand(result);
+  const Operand a = operand(swap ? right : left);
+  const Operand b = operand(swap ? left : right);
+
+  Key key{};
+  auto* next = key.begin();
+  for (const Operand* each : {&c, &a, &b}) next = std::ranges::copy(each->key(), next).out;
+  std::shared_ptr<Plan>& plan = plans_[key];
+  if (!plan) plan = make_plan(c, a, b);
+
+  const float alpha = 1;
+  const float beta = update == Update::add ? 1 : 0;
+  check(cublasLtMatmul(handle_, &plan->operation, &alpha, a.stored.data, &plan->left, b.stored.data,
+                       &plan->right, &beta, result.data, &plan->result, result.data, &plan->result,
+                       &plan->choice.algo, workspace_.data, static_cast<size_t>(workspace_.dims[2]),
+                       stream_),
+        "cublasLtMatmul");
+}
+
+}  // namespace benchrnn::native

@@ -1,0 +1,131 @@
+#include "native/implementations.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "cuda/problem.hpp"
+
+namespace benchrnn::native {
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+struct Option {
+  std::optional<Tiling> tiling;
+  double cycles = kNever;  // of one step
+};
+
+// Its strides are 32-bit. Those of the workspace are, for any problem that has a tiling.
+bool has_short_strides(const benchrnn_problem& problem) {
+  constexpr std::array kSequences{BENCHRNN_ATTENTION, BENCHRNN_DST_LAYER, BENCHRNN_DIFF_DST_LAYER};
+  return std::ranges::all_of(kSequences, [&](benchrnn_tensor_id id) {
+    const auto& strides = problem.tensors[id].strides;
+    return std::max(strides[0], strides[1]) < std::numeric_limits<int32_t>::max() / 4;
+  });
+}
+
+// A persistent kernel has one product a step, from a state to gates of its own size.
+bool can_persist(const benchrnn_problem& problem) {
+  return problem.cell != BENCHRNN_GRU && problem.cell != BENCHRNN_AUGRU &&
+         !cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION) && !cuda::is_quantized(problem) &&
+         has_short_strides(problem) && problem.linear == 0 &&
+         problem.state_channels == problem.hidden_channels;
+}
+
+std::vector<Arithmetic> arithmetics(const benchrnn_problem& problem) {
+  const benchrnn_type type = problem.tensors[BENCHRNN_SRC_LAYER].type;
+  if (type == BENCHRNN_F16) return {Arithmetic::f16};
+  if (type == BENCHRNN_BF16) return {Arithmetic::bf16};
+  if (problem.math == BENCHRNN_MATH_STRICT) return {Arithmetic::split_tf32, Arithmetic::scalar_f32};
+  return {Arithmetic::tf32};
+}
+
+// Two launches, and the slower of the product's arithmetic and of reading the weights.
+Option stepwise(const benchrnn_problem& problem, const Chip& chip) {
+  constexpr double kLaunchCycles = 13000;
+  const Arithmetic arithmetic = arithmetics(problem).front();
+  double multiplies_per_cycle = 1300;
+  if (arithmetic == Arithmetic::tf32) multiplies_per_cycle = 600;
+  if (arithmetic == Arithmetic::split_tf32) multiplies_per_cycle = 90;
+  const double weights = static_cast<double>(problem.state_channels * problem.hidden_channels) *
+                         cuda::gate_count(problem.cell) / chip.multiprocessors;
+  const double cycles =
+      std::max(weights * static_cast<double>(problem.batch) / multiplies_per_cycle,
+               weights * operand_bytes(arithmetic) / 16);
+  return {std::nullopt, cuda::direction_count(problem) * (kLaunchCycles + cycles)};
+}
+
+Option persistent(const benchrnn_problem& problem, benchrnn_pass pass, Exchange exchange,
+                  const Chip& chip) {
+  Option best;
+  if (!can_persist(problem)) return best;
+  for (const Recurrence& recurrence : recurrences(problem, pass)) {
+    for (const Tiling& tiling : tilings(recurrence, chip)) {
+      const double cycles = step_cycles(tiling, chip);
+      if (tiling.exchange == exchange && cycles < best.cycles) best = {tiling, cycles};
+    }
+  }
+  return best;
+}
+
+struct Family {
+  const char* name;
+  Option forward;
+  Option backward;
+  [[nodiscard]] double cycles() const { return forward.cycles + backward.cycles; }
+};
+
+std::vector<Family> families(const benchrnn_problem& problem, const Chip& chip) {
+  const auto family = [&](const char* name, Exchange exchange) {
+    return Family{name, persistent(problem, BENCHRNN_FORWARD, exchange, chip),
+                  persistent(problem, BENCHRNN_BACKWARD, exchange, chip)};
+  };
+  std::vector<Family> all{family("persistent:block", Exchange::block),
+                          family("persistent:grid", Exchange::grid),
+                          {"stepwise", stepwise(problem, chip), stepwise(problem, chip)}};
+  if (problem.purpose != BENCHRNN_GRADIENTS) {
+    for (Family& each : all) each.backward = {std::nullopt, 0};
+    return all;
+  }
+  const auto forward =
+      std::ranges::min_element(all, {}, [](const Family& each) { return each.forward.cycles; });
+  const auto backward =
+      std::ranges::min_element(all, {}, [](const Family& each) { return each.backward.cycles; });
+  if (forward != backward) all.push_back({"hybrid", forward->forward, backward->backward});
+  return all;
+}
+
+}  // namespace
+
+std::vector<Recurrence> recurrences(const benchrnn_problem& problem, benchrnn_pass pass) {
+  const int gates = cuda::gate_count(problem.cell);
+  const int units = static_cast<int>(problem.hidden_channels);
+  std::vector<Recurrence> all;
+  for (const Arithmetic arithmetic : arithmetics(problem)) {
+    all.push_back({.arithmetic = arithmetic,
+                   .directions = cuda::direction_count(problem),
+                   .batch = static_cast<int>(problem.batch),
+                   .units = units,
+                   .sums_per_unit = pass == BENCHRNN_FORWARD ? gates : 1,
+                   .depth = pass == BENCHRNN_FORWARD ? units : gates * units});
+  }
+  return all;
+}
+
+std::vector<Implementation> implementations(const benchrnn_problem& problem, const Chip& chip) {
+  std::vector<Family> ranked = families(problem, chip);
+  std::erase_if(ranked, [](const Family& family) { return family.cycles() == kNever; });
+  std::ranges::stable_sort(ranked, {}, &Family::cycles);
+  std::vector<Implementation> all;
+  for (const bool recomputes : {false, true}) {
+    if (recomputes && problem.purpose == BENCHRNN_INFERENCE) break;
+    for (const Family& family : ranked) {
+      all.push_back({std::string(family.name) + (recomputes ? "+recompute" : ""),
+                     family.forward.tiling, family.backward.tiling, recomputes});
+    }
+  }
+  return all;
+}
+
+}  // namespace benchrnn::native

@@ -1,0 +1,25 @@
+// Which layouts and types the native kernels take, and which they prefer.
+#pragma once
+
+#include "cuda/mirrors.hpp"
+
+namespace benchrnn::native {
+
+// The type of states, gates and matrix operands.
+benchrnn_type storage_type(const benchrnn_problem& problem);
+
+// A row length that keeps every row 16-byte aligned, as the fast matrix kernels need.
+inline int64_t aligned_length(int64_t elements) { return (elements + 7) / 8 * 8; }
+
+void require_support(const benchrnn_problem& problem);
+
+// Gives weights of no named layout aligned rows, one for each output channel.
+void choose_layouts(benchrnn_problem& problem);
+
+// Whether a sequence is one matrix as it lies, with a row for each step and batch row.
+bool is_matrix(const benchrnn_tensor& sequence);
+
+// One layer and direction of a weights tensor, as inputs by outputs.
+cuda::View weights_matrix(const cuda::View& part);
+
+}  // namespace benchrnn::native

@@ -1,0 +1,70 @@
+// The native backend: this project's own RNN primitive for NVIDIA GPUs.
+
+#include "benchrnn/module.hpp"
+#include "native/layouts.hpp"
+#include "native/stack.hpp"
+
+namespace benchrnn::native {
+namespace {
+
+Chip chip_of(const cuda::Device& device) {
+  return {device.properties.multiProcessorCount,
+          static_cast<int>(device.properties.sharedMemPerBlockOptin),
+          device.properties.cooperativeLaunch != 0};
+}
+
+// Settles the problem's layouts and its implementation, before any memory is taken.
+Implementation negotiate(benchrnn_problem& problem, const benchrnn_host& host) {
+  require_support(problem);
+  choose_layouts(problem);
+  std::string names;
+  for (const Implementation& each :
+       implementations(problem, chip_of(cuda::use_device(problem.device)))) {
+    if (host.select(host.context, each.name.c_str()) != 0) return each;
+    names += " " + each.name;
+  }
+  throw BackendError(BENCHRNN_NOT_SELECTED, "none is selected of:" + names);
+}
+
+class Backend {
+ public:
+  static std::string describe(const benchrnn_device& wanted) {
+    const cuda::Device& device = cuda::use_device(wanted);
+    return "native kernels with cuBLASLt " + std::to_string(cublasLtGetVersion()) + " on " +
+           cuda::describe(device);
+  }
+
+  Backend(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan)
+      : implementation_(negotiate(problem, host)),
+        residence_(problem),
+        stack_(residence_, implementation_) {
+    name_implementation(plan, implementation_.name);
+    plan.workspace_bytes = stack_.buffers().workspace_bytes;
+    plan.scratch_bytes = stack_.buffers().scratch_bytes;
+    plan.backward_keeps_workspace = implementation_.recomputes ? 1 : 0;
+  }
+
+  void load(void* const* data) {
+    residence_.load(data);
+    stack_.upload_scales();
+  }
+
+  void run(benchrnn_pass pass, double& seconds) {
+    seconds =
+        residence_.time([&] { pass == BENCHRNN_FORWARD ? stack_.forward() : stack_.backward(); });
+  }
+
+  void store() { residence_.store(); }
+
+ private:
+  Implementation implementation_;
+  cuda::Residence residence_;
+  Stack stack_;
+};
+
+}  // namespace
+}  // namespace benchrnn::native
+
+const benchrnn_backend* benchrnn_backend_entry() {
+  return benchrnn::module<benchrnn::native::Backend>("native");
+}

@@ -1,0 +1,38 @@
+#include "native/output.hpp"
+
+#include "native/launch.cuh"
+#include "native/quantization.cuh"
+#include "native/steps.cuh"
+
+namespace benchrnn::native {
+namespace {
+
+struct WriteOutput {
+  View output;
+  Sweep sweep;
+  View other_states;
+
+  __device__ void operator()(int64_t line, int unit) const {
+    const Quantization& quantization = sweep.quantization;
+    const int time = static_cast<int>(line / sweep.batch);
+    const int row = static_cast<int>(line % sweep.batch);
+    if (time >= length_of(sweep, row)) return write(output, time, row, unit, 0);
+    float held = read(sweep.next_state, time, row, unit) + read(other_states, time, row, unit);
+    if (quantization.enabled && other_states) {
+      // An 8-bit sum is sat(q1 + q2), which holds the shift twice.
+      const float q = cuda::saturate(held + 2 * quantization.shift, quantization.type);
+      held = q - (is_integer(output) ? 1 : 2) * quantization.shift;
+    }
+    write_held(quantization, output, time, row, unit, held);
+  }
+};
+
+}  // namespace
+
+void write_output(const View& output, const Sweep& sweep, const View& other_states,
+                  cudaStream_t stream) {
+  for_each(int64_t{sweep.steps} * sweep.batch, sweep.output_channels, stream,
+           WriteOutput{output, sweep, other_states});
+}
+
+}  // namespace benchrnn::native

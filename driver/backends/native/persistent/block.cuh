@@ -1,0 +1,84 @@
+// What one block of a persistent kernel owns, and the barriers between its two kinds of warp.
+//
+// Product n takes operand n. In forward, operand 0 is the initial state. In backward, the first
+// step takes sums of zero and makes operand 0, and the last product leaves the first step.
+#pragma once
+
+#include "native/persistent/tiling.hpp"
+#include "native/sweep.hpp"
+#include "native/track.cuh"
+
+namespace benchrnn::native {
+
+struct Launch {
+  Sweep sweeps[2];
+  Tiling tiling;
+  benchrnn_pass pass;
+  std::byte* ring;
+};
+
+template <class Value>
+__device__ Value keep(Value value) {
+  return LoopAddressing::keep(value);
+}
+
+// Shared memory goes by 32-bit addresses.
+template <class T>
+__device__ T& shared_at(uint32_t address) {
+  return *static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// The grid is a group's blocks, by groups, by directions.
+struct Block {
+  __device__ explicit Block(const Launch& launch)
+      : launch(launch), tiling(launch.tiling), sweep(launch.sweeps[blockIdx.z]) {}
+
+  __device__ bool is_alone() const { return tiling.exchange == Exchange::block; }
+  __device__ int first_unit() const { return blockIdx.x * tiling.block_units; }
+  __device__ int first_row() const { return blockIdx.y * tiling.tiles * tiling.tile_rows; }
+  __device__ int rows() const {
+    return min(tiling.tiles * tiling.tile_rows, tiling.recurrence.batch - first_row());
+  }
+
+  __device__ static uint32_t shared(int offset) {
+    extern __shared__ uint4 memory[];
+    return __cvta_generic_to_shared(memory) + offset;
+  }
+  __device__ uint32_t partial_sum(int depth_warp, int row, int column) const {
+    const int index = (depth_warp * tiling.tile_rows + row) * tiling.sums_pitch + column;
+    return shared(tiling.sums_offset) + index * sizeof(float);
+  }
+
+  const Launch& launch;
+  const Tiling& tiling;
+  const Sweep& sweep;
+};
+
+enum class Barrier { started = 1, sums_ready, sums_taken, operand_ready };
+
+class Barriers {
+ public:
+  __device__ Barriers() : threads_(keep(blockDim.x)) {}
+
+  template <Barrier kBarrier>
+  __device__ void wait() const {
+    const unsigned threads = kBarrier == Barrier::operand_ready ? kMultiplyingThreads : threads_;
+    asm volatile("barrier.sync %0, %1;"
+                 :
+                 : "n"(static_cast<int>(kBarrier)), "r"(threads)
+                 : "memory");
+  }
+
+  template <Barrier kBarrier>
+  __device__ void arrive() const {
+    asm volatile("barrier.arrive %0, %1;"
+                 :
+                 : "n"(static_cast<int>(kBarrier)), "r"(threads_)
+                 : "memory");
+  }
+
+ private:
+  unsigned threads_;
+};
+
+}  // namespace benchrnn::native

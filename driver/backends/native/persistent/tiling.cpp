@@ -1,0 +1,137 @@
+#include "native/persistent/tiling.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+namespace benchrnn::native {
+namespace {
+
+constexpr int kFewestBlockUnits = 4;
+constexpr int kMostTiles = 64;
+
+constexpr int divide_up(int value, int divisor) { return ((value - 1) / divisor) + 1; }
+
+bool divide_product(Tiling& tiling) {
+  const Recurrence& recurrence = tiling.recurrence;
+  const int fragments = divide_up(tiling.block_units * recurrence.sums_per_unit, kFragmentColumns);
+  if (fragments % tiling.warp_fragments != 0) return false;
+  tiling.column_warps = fragments / tiling.warp_fragments;
+  if (tiling.column_warps > kMultiplyingWarps) return false;
+  const int slices =
+      divide_up(recurrence.depth * operand_bytes(recurrence.arithmetic), kSliceBytes);
+  tiling.warp_slices = divide_up(slices, kMultiplyingWarps / tiling.column_warps);
+  tiling.depth_warps =
+      static_cast<int>(std::bit_ceil<unsigned>(divide_up(slices, tiling.warp_slices)));
+  // These paddings keep neighbouring rows in different banks.
+  tiling.operand_pitch = (tiling.depth_warps * tiling.warp_slices | 1) * kSliceBytes;
+  tiling.sums_pitch = (fragments * kFragmentColumns) + 4;
+  return true;
+}
+
+// Blocks that wait for each other must all be resident: at most one for each multiprocessor.
+bool divide_batch(Tiling& tiling, const Chip& chip, int most_tile_rows) {
+  const Recurrence& recurrence = tiling.recurrence;
+  tiling.group_blocks = divide_up(recurrence.units, tiling.block_units);
+  if (tiling.exchange == Exchange::block && tiling.group_blocks > 1) return false;
+  if (tiling.exchange == Exchange::grid && !chip.launches_cooperatively) return false;
+  const int most_groups = chip.multiprocessors / (tiling.group_blocks * recurrence.directions);
+  if (most_groups == 0) return false;
+  const int rows = divide_up(recurrence.batch, most_groups);
+  tiling.tiles = divide_up(rows, most_tile_rows);
+  const int tile_rows = divide_up(rows, tiling.tiles);
+  tiling.turn_rows = std::min(tile_rows, kMostUpdatingThreads / tiling.block_units);
+  tiling.tile_rows = divide_up(tile_rows, tiling.turn_rows) * tiling.turn_rows;
+  tiling.groups = divide_up(recurrence.batch, tiling.tiles * tiling.tile_rows);
+  tiling.updating_threads = divide_up(tiling.turn_rows * tiling.block_units, 32) * 32;
+  return tiling.tiles <= kMostTiles;
+}
+
+int shared_slices(const Tiling& tiling) {
+  return std::max(0, tiling.warp_slices - (kRegisterFragments / tiling.warp_fragments));
+}
+
+bool place_shared_memory(Tiling& tiling, const Chip& chip, int stages) {
+  tiling.stages = stages;
+  const int resident_slices = tiling.warp_slices - shared_slices(tiling);
+  tiling.weights_pitch = std::max(resident_slices, shared_slices(tiling)) * tiling.warp_fragments;
+  tiling.stages_offset =
+      tiling.column_warps * tiling.depth_warps * tiling.weights_pitch * kFragmentBytes;
+  tiling.sums_offset = tiling.stages_offset + (stages * tiling.tile_rows * tiling.operand_pitch);
+  tiling.carried_offset =
+      tiling.sums_offset + (tiling.depth_warps * tiling.tile_rows * tiling.sums_pitch * 4);
+  tiling.shared_bytes =
+      tiling.carried_offset + (tiling.tiles * tiling.tile_rows * tiling.block_units * 8);
+  return tiling.shared_bytes <= chip.shared_bytes;
+}
+
+std::optional<Tiling> complete(Tiling tiling, const Chip& chip, int most_tile_rows) {
+  if (!divide_product(tiling) || !divide_batch(tiling, chip, most_tile_rows)) return std::nullopt;
+  const int stages = tiling.exchange == Exchange::block ? tiling.tiles : std::min(tiling.tiles, 2);
+  if (place_shared_memory(tiling, chip, stages)) return tiling;
+  if (tiling.exchange == Exchange::grid && place_shared_memory(tiling, chip, 1)) return tiling;
+  return std::nullopt;
+}
+
+double fragment_cycles(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::split_tf32) return 44;
+  return arithmetic == Arithmetic::scalar_f32 ? 10 : 13;
+}
+
+}  // namespace
+
+std::vector<Tiling> tilings(const Recurrence& recurrence, const Chip& chip) {
+  std::vector<Tiling> all;
+  const auto add = [&](const Tiling& start) {
+    const bool scalar = recurrence.arithmetic == Arithmetic::scalar_f32;
+    int last_rows = 0;
+    for (int rows = scalar ? 1 : kMostTileRows; rows >= (scalar ? 1 : 2); rows /= 2) {
+      const std::optional<Tiling> tiling = complete(start, chip, rows);
+      if (!tiling || tiling->tile_rows == last_rows) continue;
+      all.push_back(*tiling);
+      last_rows = tiling->tile_rows;
+    }
+  };
+  for (int units = kFewestBlockUnits; units <= kMostUpdatingThreads; units *= 2) {
+    for (int fragments = 1; fragments <= kMostWarpFragments; ++fragments) {
+      for (const Exchange exchange : {Exchange::block, Exchange::grid}) {
+        Tiling start{};
+        start.recurrence = recurrence;
+        start.exchange = exchange;
+        start.block_units = units;
+        start.warp_fragments = fragments;
+        add(start);
+      }
+    }
+    if (units >= recurrence.units) break;
+  }
+  return all;
+}
+
+// A tile is fetched, multiplied and updated in turn. With several tiles, these overlap.
+double step_cycles(const Tiling& tiling, const Chip& chip) {
+  const int warps = tiling.column_warps * tiling.depth_warps;
+  const double tile_bytes = tiling.tile_rows * tiling.operand_pitch;
+  const double busy = static_cast<double>(tiling.group_blocks) * tiling.groups *
+                      tiling.recurrence.directions / chip.multiprocessors;
+  const bool remote = tiling.exchange == Exchange::grid;
+  const double fetch = remote ? 600 + (tile_bytes / std::min(48.0, 26 / busy)) : 0;
+  const double tensor = divide_up(warps, 4) * tiling.warp_slices * tiling.warp_fragments *
+                        fragment_cycles(tiling.recurrence.arithmetic);
+  const double shared =
+      warps * ((shared_slices(tiling) * tiling.warp_fragments * 8) + (tiling.warp_slices * 4));
+  const double multiply = 150 + std::max(tensor, shared);
+  const double update = (300 + (15 * tiling.depth_warps) + tiling.updating_threads) *
+                        divide_up(tiling.tile_rows, tiling.turn_rows);
+  const double latency = (remote ? 500 + (2 * tiling.group_blocks) : 0) + fetch + multiply + update;
+  const double supply = tiling.stages > 1 ? std::max(fetch, multiply) + 150 : fetch + multiply;
+  return std::max(latency, tiling.tiles * std::max(supply, update));
+}
+
+int64_t ring_bytes(const Tiling& tiling) {
+  if (tiling.exchange == Exchange::block) return 0;
+  return int64_t{kRingSlots} * tiling.recurrence.directions * tiling.recurrence.batch *
+         tiling.operand_pitch;
+}
+
+}  // namespace benchrnn::native

@@ -1,0 +1,95 @@
+// How a persistent kernel divides the recurrence. No CUDA is needed to include this.
+//
+// A group of blocks owns some batch rows of one direction, and shares nothing with other groups.
+// Each of its blocks owns some units (hidden channels), and holds their weights for all steps. A
+// block works through its rows a tile at a time. Its multiplying warps divide the columns and the
+// depth of the product; its updating warps add their partial sums and apply the cell.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "benchrnn/backend.h"
+
+namespace benchrnn::native {
+
+enum class Arithmetic : uint8_t {
+  f16,
+  bf16,
+  tf32,
+  split_tf32,  // f32 accuracy from three tf32 products
+  scalar_f32,  // without tensor cores, for tiles of one row
+};
+
+// How a step's results reach the warps that multiply them.
+enum class Exchange : uint8_t {
+  block,  // a group is one block: through shared memory
+  grid,   // through a ring in global memory
+};
+
+constexpr int operand_bytes(Arithmetic arithmetic) {
+  return arithmetic == Arithmetic::f16 || arithmetic == Arithmetic::bf16 ? 2 : 4;
+}
+
+constexpr int kMultiplyingWarps = 8;
+constexpr int kMultiplyingThreads = 32 * kMultiplyingWarps;
+constexpr int kMostUpdatingThreads = 256;
+constexpr int kMostTileRows = 8;
+// A fragment is the weights of 16 columns over 64 bytes of depth: 8 registers in each lane.
+constexpr int kFragmentColumns = 16;
+constexpr int kSliceBytes = 64;
+constexpr int kFragmentBytes = kFragmentColumns * kSliceBytes;
+constexpr int kMostWarpFragments = 4;  // side by side in a warp
+constexpr int kRegisterFragments = 8;  // in each warp; the rest are in shared memory
+constexpr int kRingSlots = 8;
+
+struct Chip {
+  int multiprocessors;
+  int shared_bytes;  // for one block
+  bool launches_cooperatively;
+};
+
+// Each step multiplies `batch` rows of `depth` values into units * sums_per_unit sums.
+struct Recurrence {
+  Arithmetic arithmetic;
+  int directions;
+  int batch;
+  int units;
+  int sums_per_unit;
+  int depth;
+};
+
+struct Tiling {
+  Recurrence recurrence;
+  Exchange exchange;
+  int block_units;  // a power of two
+  int group_blocks;
+  int groups;  // for each direction
+  int tiles;   // in a group
+  int tile_rows;
+  int warp_fragments;
+  int column_warps;
+  int depth_warps;  // a power of two
+  int warp_slices;
+  int updating_threads;
+  int turn_rows;      // that they take at once; a divisor of tile_rows
+  int stages;         // tiles of the operand in shared memory
+  int operand_pitch;  // in bytes, there and in the ring
+  int sums_pitch;     // in floats
+  // Shared memory starts with the weights. Those bound for registers pass through there first.
+  int weights_pitch;  // fragments from one warp's to the next's
+  int stages_offset;
+  int sums_offset;
+  int carried_offset;
+  int shared_bytes;
+};
+
+// Every tiling that fits the chip.
+std::vector<Tiling> tilings(const Recurrence& recurrence, const Chip& chip);
+
+// An estimate, fitted on an H100, by which tilings are ranked.
+double step_cycles(const Tiling& tiling, const Chip& chip);
+
+int64_t ring_bytes(const Tiling& tiling);
+
+}  // namespace benchrnn::native

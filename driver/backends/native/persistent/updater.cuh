@@ -1,0 +1,204 @@
+// The updating warps: they add the partial sums, apply the cell, and send out the next operand.
+// A thread keeps one unit, and takes one row in each turn. Rows count from the group's first.
+#pragma once
+
+#include "native/persistent/ring.cuh"
+#include "native/steps.cuh"
+
+namespace benchrnn::native {
+
+template <class Math, class Cell, template <class, class, class> class StepOf>
+class Updater {
+  using T = typename Math::Element;
+  using Step = StepOf<Cell, T, LoopAddressing>;
+  using Inputs = typename Step::Inputs;
+  using Outputs = typename Step::Outputs;
+  using Products = float[Step::kProducts];
+
+ public:
+  __device__ explicit Updater(const Block& block)
+      : Updater(block, block.tiling, (threadIdx.x - kMultiplyingThreads) % block.tiling.block_units,
+                (threadIdx.x - kMultiplyingThreads) / block.tiling.block_units) {}
+
+  __device__ void run() const {
+    for (int row = own_row_; row < row_limit_; row += turn_rows_) begin(row);
+    barriers_.wait<Barrier::started>();
+    barriers_.arrive<Barrier::sums_taken>();
+    run_steps();
+    finish();
+  }
+
+ private:
+  __device__ Updater(const Block& block, const Tiling& tiling, int block_unit, int own_row)
+      : block_(block),
+        unit_(block.first_unit() + block_unit),
+        step_(block.sweep, min(unit_, tiling.recurrence.units - 1)),
+        slots_(block, unit_ * sizeof(T)),
+        own_row_(keep(own_row)),
+        turn_rows_(keep(tiling.turn_rows)),
+        tile_rows_(keep(tiling.tile_rows)),
+        row_limit_(
+            keep(own_row < tiling.turn_rows && unit_ < tiling.recurrence.units ? block.rows() : 0)),
+        first_row_(keep(block.first_row())),
+        operand_pitch_(keep(tiling.operand_pitch)),
+        gate_bytes_(keep(tiling.recurrence.units * static_cast<int>(sizeof(T)))),
+        staged_(
+            keep(block.is_alone() ? Block::shared(tiling.stages_offset + unit_ * sizeof(T)) : 0)),
+        carried_(keep(Block::shared(tiling.carried_offset + block_unit * sizeof(State)))),
+        carried_pitch_(keep(tiling.block_units * static_cast<int>(sizeof(State)))),
+        sums_(keep(block.partial_sum(0, own_row, block_unit * Step::kProducts))),
+        sums_pitch_(keep(tiling.sums_pitch * 4)),
+        depth_warps_(keep(tiling.depth_warps)) {
+    step_.channel.activations.linear = false;  // as it always is here; now the compiler knows
+  }
+
+  // Inputs are read one turn ahead, so that nothing waits for them. Sending comes before storing,
+  // which can happen while the operand travels.
+  __device__ void run_steps() const {
+    const Sweep& sweep = block_.sweep;
+    const int steps = keep(sweep.steps);
+    const int group_rows = keep(block_.tiling.tiles * tile_rows_);
+    const int time_step = keep(sweep.reversed == Step::kForward ? -1 : 1);
+    int time = sweep.time_of(Step::kForward ? 0 : steps - 1);
+    Inputs upcoming{};
+    if (own_row_ < row_limit_) upcoming = step_.fetch({time, first_row_ + own_row_});
+    for (int step = 0, turn_row = 0, tile_row = 0; step < steps;) {
+      const int row = turn_row + own_row_;
+      const Place place{time, first_row_ + row};
+      const int operand = step + Step::kForward;
+      const bool starts_tile = tile_row == 0;
+      const uint32_t sums = sums_ + tile_row * sums_pitch_;
+      turn_row += turn_rows_;
+      tile_row = tile_row + turn_rows_ == tile_rows_ ? 0 : tile_row + turn_rows_;
+      if (turn_row == group_rows) turn_row = 0, time += time_step, ++step;
+
+      const Inputs inputs = upcoming;
+      if (turn_row + own_row_ < row_limit_ && step < steps) {
+        upcoming = step_.fetch({time, first_row_ + turn_row + own_row_});
+      }
+      State before{};
+      if (row < row_limit_) before = carried(row);
+      if (starts_tile) barriers_.wait<Barrier::sums_ready>();
+      Outputs outputs;
+      if (row < row_limit_) {
+        outputs = compute(inputs, place, sums, before);
+        send(operand, row, outputs);
+      }
+      if (tile_row == 0) barriers_.arrive<Barrier::sums_taken>();
+      if (row < row_limit_) {
+        carried(row) = outputs.carried;
+        step_.store(place, outputs);
+        if (!is_alone()) empty(operand - 2, row);
+      }
+      if (turn_row == 0 && step % kFenceSteps == 0 && !is_alone()) {
+        asm volatile("fence.acq_rel.gpu;" : : : "memory");
+      }
+    }
+  }
+
+  __device__ bool is_alone() const { return staged_ != 0; }
+  __device__ State& carried(int row) const {
+    return shared_at<State>(carried_ + row * carried_pitch_);
+  }
+
+  __device__ Outputs compute(const Inputs& inputs, Place place, uint32_t sums, State before) const {
+    Products products;
+    add_partial_sums(sums, products);
+    Outputs outputs =
+        step_.compute(Step::operands(inputs, products, before), place.time < inputs.length);
+    if (Step::kForward && Cell::kIsGru)
+      outputs.carried.h = T(outputs.carried.h);  // as backward reads it
+    return outputs;
+  }
+
+  __device__ void add_partial_sums(uint32_t sums, Products& products) const {
+    if (depth_warps_ == 8) return add_partial_sums<8>(sums, products);
+    if (depth_warps_ == 1) return add_partial_sums<1>(sums, products);
+    depth_warps_ == 4 ? add_partial_sums<4>(sums, products) : add_partial_sums<2>(sums, products);
+  }
+
+  template <int kWarps>
+  __device__ void add_partial_sums(uint32_t sums, Products& products) const {
+    struct alignas(Step::kProducts == 4 ? 16 : 4) Part {
+      Products values;
+    };
+#pragma unroll
+    for (int warp = 0; warp < kWarps; ++warp) {
+      const Part part = shared_at<Part>(sums + warp * (tile_rows_ * sums_pitch_));
+#pragma unroll
+      for (int at = 0; at < Step::kProducts; ++at) {
+        products[at] = warp == 0 ? part.values[at] : products[at] + part.values[at];
+      }
+    }
+  }
+
+  __device__ void send(int operand, int row, const Outputs& outputs) const {
+#pragma unroll
+    for (int index = 0; index < Step::kOperands; ++index) {
+      const T value = Math::prepare(T(outputs.operand(index)));
+      const int offset = row * operand_pitch_ + index * gate_bytes_;
+      if (is_alone()) {
+        shared_at<T>(staged_ + offset) = value;
+      } else {
+        send_to_ring(slots_.at(operand, offset), value);
+      }
+    }
+  }
+
+  __device__ void empty(int operand, int row) const {
+#pragma unroll
+    for (int index = 0; index < Step::kOperands; ++index) {
+      store_in_ring<T>(slots_.at(operand, row * operand_pitch_ + index * gate_bytes_), kEmpty<T>);
+    }
+  }
+
+  __device__ void begin(int row) const {
+    const Sweep& sweep = block_.sweep;
+    const Place place{sweep.time_of(0), first_row_ + row};
+    const State state{
+        read(Step::kForward ? sweep.src_iter : sweep.diff_dst_iter, 0, place.row, unit_),
+        read(Step::kForward ? sweep.src_iter_c : sweep.diff_dst_iter_c, 0, place.row, unit_)};
+    carried(row) = state;
+    if (!Step::kForward) return;
+    send(0, row, {state});
+    element<T>(sweep.previous_state, place, unit_) = state.h;
+    if (Cell::kHasCell) element<float>(sweep.previous_cell, place, unit_) = state.c;
+  }
+
+  __device__ void finish() const {
+    const Sweep& sweep = block_.sweep;
+    for (int first = 0; first < block_.tiling.tiles * tile_rows_; first += tile_rows_) {
+      if (!Step::kForward) barriers_.wait<Barrier::sums_ready>();
+      for (int turn = 0; turn < tile_rows_ && first + turn + own_row_ < row_limit_;
+           turn += turn_rows_) {
+        const int row = first + turn + own_row_;
+        const State state = carried(row);
+        Products products{};
+        if (!Step::kForward) add_partial_sums(sums_ + turn * sums_pitch_, products);
+        write(Step::kForward ? sweep.dst_iter : sweep.diff_src_iter, 0, first_row_ + row, unit_,
+              Step::kForward ? state.h : state.h + products[0]);
+        write(Step::kForward ? sweep.dst_iter_c : sweep.diff_src_iter_c, 0, first_row_ + row, unit_,
+              state.c);
+      }
+      if (!Step::kForward) barriers_.arrive<Barrier::sums_taken>();
+    }
+  }
+
+  const Block& block_;
+  int unit_;
+  Step step_;
+  Barriers barriers_;
+  Slots slots_;
+  int own_row_, turn_rows_, tile_rows_;
+  int row_limit_;  // 0 for a thread that has no unit
+  int first_row_;
+  int operand_pitch_, gate_bytes_;
+  uint32_t staged_;  // the unit's place in shared memory, when the block is alone
+  uint32_t carried_;
+  int carried_pitch_;
+  uint32_t sums_;
+  int sums_pitch_;
+  int depth_warps_;
+};
+
+}  // namespace benchrnn::native

@@ -1,0 +1,123 @@
+#include "native/wiring.hpp"
+
+#include <algorithm>
+
+#include "cuda/problem.hpp"
+#include "native/layouts.hpp"
+
+namespace benchrnn::native {
+namespace {
+
+// A direction's steps in a buffer, from the `first` on. A single step stands for all of them.
+View steps_of(const View& buffer, const benchrnn_problem& problem, int direction, int first = 0) {
+  if (!buffer) return {};
+  const int64_t held = buffer.dims[0] / cuda::direction_count(problem);
+  if (held > 1) return buffer.slice(0, (direction * held) + first, problem.steps);
+  View single = buffer.slice(0, direction, problem.steps);
+  single.strides[0] = 0;
+  return single;
+}
+
+// The first state lies before the others, or after them when the sweep runs right to left.
+View before_each_step(const View& buffer, const benchrnn_problem& problem, int direction) {
+  return steps_of(buffer, problem, direction, cuda::runs_right_to_left(problem, direction) ? 1 : 0);
+}
+
+View after_each_step(const View& buffer, const benchrnn_problem& problem, int direction) {
+  return steps_of(buffer, problem, direction, cuda::runs_right_to_left(problem, direction) ? 0 : 1);
+}
+
+Activations activations_of(const benchrnn_problem& problem) {
+  Activations activations{.function = problem.activation,
+                          .relu_slope = problem.relu_slope,
+                          .linear = problem.linear != 0,
+                          .cell_scale = problem.linear_cell_scale};
+  std::ranges::copy(problem.linear_gate_scales, std::begin(activations.gate_scales));
+  return activations;
+}
+
+Quantization quantization_of(const benchrnn_problem& problem, const Buffers& buffers) {
+  if (!cuda::is_quantized(problem)) return {};
+  return {.enabled = true,
+          .type = problem.tensors[BENCHRNN_SRC_LAYER].type,
+          .scale = problem.quantization.data_scale,
+          .shift = problem.quantization.data_shift,
+          .weight_scales = buffers.weight_scales,
+          .projection_scales = buffers.projection_scales};
+}
+
+}  // namespace
+
+bool sweeps_write_output(const benchrnn_problem& problem) {
+  return problem.direction != BENCHRNN_SUM && !cuda::is_quantized(problem);
+}
+
+Sweep Wiring::sweep(int direction) const {
+  const History& history = buffers.layers.at(static_cast<size_t>(layer));
+  const bool is_last = layer == problem.layers - 1;
+  const auto part = [&](benchrnn_tensor_id id) { return tensors.part(id, layer, direction); };
+  const auto own_channels = [&](benchrnn_tensor_id id) {
+    return tensors.sequence(id).channels(cuda::first_output_channel(problem, direction),
+                                         problem.output_channels);
+  };
+  return {
+      .cell = problem.cell,
+      .steps = static_cast<int>(problem.steps),
+      .batch = static_cast<int>(problem.batch),
+      .state_channels = static_cast<int>(problem.state_channels),
+      .hidden_channels = static_cast<int>(problem.hidden_channels),
+      .output_channels = static_cast<int>(problem.output_channels),
+      .reversed = cuda::runs_right_to_left(problem, direction),
+      .keeps_gates = problem.purpose != BENCHRNN_INFERENCE,
+      .lengths = tensors.lengths(),
+      .activations = activations_of(problem),
+      .quantization = quantization_of(problem, buffers),
+      .weights_iter = matrix(BENCHRNN_WEIGHTS_ITER, direction),
+      .weights_projection = matrix(BENCHRNN_WEIGHTS_PROJECTION, direction),
+      .weights_peephole = part(BENCHRNN_WEIGHTS_PEEPHOLE),
+      .bias = part(BENCHRNN_BIAS),
+      .attention = tensors.sequence(BENCHRNN_ATTENTION),
+      .src_iter = part(BENCHRNN_SRC_ITER),
+      .src_iter_c = part(BENCHRNN_SRC_ITER_C),
+      .dst_iter = part(BENCHRNN_DST_ITER),
+      .dst_iter_c = part(BENCHRNN_DST_ITER_C),
+      .gates = steps_of(history.gates, problem, direction),
+      .previous_state =
+          before_each_step(history.states, problem, direction).channels(0, problem.state_channels),
+      .next_state =
+          after_each_step(history.states, problem, direction).channels(0, problem.output_channels),
+      .previous_cell = before_each_step(history.cells, problem, direction),
+      .next_cell = after_each_step(history.cells, problem, direction),
+      .inner = steps_of(history.inner, problem, direction),
+      .output = is_last && sweeps_write_output(problem) ? own_channels(BENCHRNN_DST_LAYER) : View{},
+      .diff_output = is_last ? own_channels(BENCHRNN_DIFF_DST_LAYER)
+                             : steps_of(buffers.diff_between_layers, problem, direction),
+      .diff_src_iter = part(BENCHRNN_DIFF_SRC_ITER),
+      .diff_src_iter_c = part(BENCHRNN_DIFF_SRC_ITER_C),
+      .diff_dst_iter = part(BENCHRNN_DIFF_DST_ITER),
+      .diff_dst_iter_c = part(BENCHRNN_DIFF_DST_ITER_C),
+      .diff_projected = steps_of(buffers.diff_projected, problem, direction),
+      .diff_attention_terms = buffers.diff_attention_terms};
+}
+
+View Wiring::matrix(benchrnn_tensor_id id, int direction) const {
+  View part = tensors.part(id, layer, direction);
+  if (const View& wide = buffers.wide_weights.at(id)) {
+    part.data = wide.channels(part.data - tensors.data(id), 1).data;
+    part.type = wide.type;
+  }
+  return problem.tensors[id].rank == 5 ? weights_matrix(part) : part;
+}
+
+View Wiring::input(int direction) const {
+  if (layer == 0) return buffers.input ? buffers.input : tensors.sequence(BENCHRNN_SRC_LAYER);
+  const View& states = buffers.layers.at(static_cast<size_t>(layer - 1)).states;
+  return after_each_step(states, problem, direction).channels(0, problem.output_channels);
+}
+
+View Wiring::diff_input(int direction) const {
+  if (layer > 0) return steps_of(buffers.diff_between_layers, problem, direction);
+  return buffers.diff_input ? buffers.diff_input : tensors.sequence(BENCHRNN_DIFF_SRC_LAYER);
+}
+
+}  // namespace benchrnn::native

@@ -1,0 +1,25 @@
+// Finds a sweep's views among the problem's tensors and the buffers.
+#pragma once
+
+#include "cuda/mirrors.hpp"
+#include "native/buffers.hpp"
+
+namespace benchrnn::native {
+
+struct Wiring {
+  [[nodiscard]] Sweep sweep(int direction) const;
+  // A weights tensor or its gradient, as inputs by outputs.
+  [[nodiscard]] View matrix(benchrnn_tensor_id id, int direction) const;
+  [[nodiscard]] View input(int direction) const;
+  [[nodiscard]] View diff_input(int direction) const;
+
+  const benchrnn_problem& problem;
+  const cuda::Mirrors& tensors;
+  const Buffers& buffers;
+  int64_t layer;
+};
+
+// Otherwise write_output() makes dst_layer from the last layer's states.
+bool sweeps_write_output(const benchrnn_problem& problem);
+
+}  // namespace benchrnn::native
