@@ -155,10 +155,18 @@ Plant lower_precision(Precision precision) {
   });
 }
 
-Plant lower_precision_in_tail(Precision precision) {
+Plant lower_precision_in_last(char axis, Precision precision) {
   return editing([=](Site& site, const TensorView& tensor) {
-    transform(tensor, last_slice(tensor, site.axis('c')),
+    transform(tensor, last_slice(tensor, site.axis(axis)),
               [&](float value) { return round_to(precision, value); });
+  });
+}
+
+Plant flush_small(float share_of_rms) {
+  return editing([=](Site& site, const TensorView& tensor) {
+    const float limit = share_of_rms * site.rms(tensor);
+    transform(tensor, Region::whole(tensor),
+              [&](float value) { return std::fabs(value) < limit ? 0 : value; });
   });
 }
 

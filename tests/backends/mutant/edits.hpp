@@ -19,7 +19,8 @@ Plant clamp_negatives();
 Plant clip_largest();  // magnitudes stop at 90% of the largest
 
 Plant lower_precision(Precision precision);
-Plant lower_precision_in_tail(Precision precision);  // in the last channel only
+Plant lower_precision_in_last(char axis, Precision precision);
+Plant flush_small(float share_of_rms);
 Plant scale_all(float factor);
 
 Plant offset_element(float share_of_rms);

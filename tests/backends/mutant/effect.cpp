@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <sstream>
 
 namespace test_backend {
 namespace {
@@ -31,8 +32,9 @@ double largest_change(const Site& site, const TensorView& correct, const TensorV
 }  // namespace
 
 std::string Effect::describe() const {
-  return "the bug moves " + std::string(tensor_table[tensor].name) + " by " +
-         std::to_string(roundings) + " roundings";
+  std::ostringstream text;
+  text << "the bug moves " << tensor_table[tensor].name << " by " << roundings << " roundings";
+  return text.str();
 }
 
 Effect measure_effect(const Site& site, const Snapshot& correct) {

@@ -11,7 +11,7 @@ struct Effect {
   // The largest change of an output element, in units of the problem's rounding: quanta in int8,
   // and otherwise unit roundoffs of the element or of its tensor's rms, whichever is larger.
   double roundings = 0;
-  int tensor = 0;
+  int tensor = BENCHRNN_DST_LAYER;
 
   [[nodiscard]] std::string describe() const;
 };

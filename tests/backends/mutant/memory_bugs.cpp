@@ -57,6 +57,15 @@ Plant overrun(Access access, int64_t distance) {
   };
 }
 
+void read_after_padding(Site& site) {
+  const TensorView& tensor = site.target();
+  int64_t extent = 0;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    extent = std::max(extent, tensor.size(axis) * tensor.layout().strides[axis]);
+  }
+  touch(Access::read, tensor.data() + (extent * tensor.element_bytes()), tensor.element_bytes());
+}
+
 void write_padding(Site& site) {
   touch(Access::write, padding_element(site), site.target().element_bytes());
 }

@@ -1,7 +1,7 @@
 // A backend that wraps BENCHRNN_MUTANT_OF and plants the bug that BENCHRNN_MUTANT names, at a place
 // drawn from BENCHRNN_MUTANT_SEED and the problem's shape. "none" plants nothing, and "list" makes
-// describe() give the names. With BENCHRNN_MUTANT_MEASURE=1 every case is skipped, and the reason
-// says how large the bug is.
+// describe() give the names. With BENCHRNN_MUTANT_MEASURE=1 a case that the bug applies to fails
+// at once, and the reason says how large the bug is: 0 if no place was found where it matters.
 #include <algorithm>
 #include <cstddef>
 #include <span>
@@ -51,7 +51,7 @@ class Mutant {
       throw BackendError(BENCHRNN_UNSUPPORTED, "the bug does not apply");
     }
     if (bug_ != nullptr && measuring_ && bug_->kind->harm == Harm::behaviour) {
-      throw BackendError(BENCHRNN_UNSUPPORTED, "the bug is not a matter of rounding");
+      throw BackendError(BENCHRNN_FAILED, "the bug is not a matter of rounding");
     }
   }
 
@@ -85,7 +85,7 @@ class Mutant {
       return;
     }
     const Effect effect = spoil_results(site);
-    if (measuring_) throw BackendError(BENCHRNN_UNSUPPORTED, effect.describe());
+    if (measuring_) throw BackendError(BENCHRNN_FAILED, effect.describe());
   }
 
  private:
@@ -109,7 +109,7 @@ class Mutant {
       const Effect effect = measure_effect(site, correct);
       if (effect.roundings > 0) return effect;
     }
-    throw BackendError(BENCHRNN_UNSUPPORTED, "the bug changes nothing");
+    return {};
   }
 
   const Bug* bug_ = chosen_bug();
