@@ -1,0 +1,101 @@
+"""The checker catches planted bugs. This is a quick subset of scripts/benchmark_mutants.py."""
+
+import random
+import sys
+from collections import defaultdict
+
+import pytest
+from conftest import PROGRAM, ROOT, module_path
+
+sys.path.insert(0, str(ROOT / "scripts"))
+from benchmark_mutants import Mutant, describe_miss
+
+LSTM = "--alg=VANILLA_LSTM --with-peephole=true --with-projection=true"
+PADDED = "--tag=tnc:any:tnc --pad=src+dst+states+gradients"
+
+# Between them they have every tensor, and two or more of everything.
+FLOATING = [
+    f"{LSTM} --prop=BWD_DW --direction=concat {PADDED} l2t3mb3sic9slc9dhc17dic9",
+    "--alg=VANILLA_RNN --prop=BWD_DW --flags=O l2t4mb2sic13",
+    "--alg=LBR_GRU --prop=BWD_DW --direction=sum l1t40mb2sic16",
+    "--alg=LBR_AUGRU l1t3mb5sic8slc5",
+]
+INT8 = [
+    f"{LSTM} --cfg=u8u8u8u8 --scaling=per_oc --direction=concat l2t3mb3sic9slc9dhc17dic9",
+    "--alg=VANILLA_LSTM --cfg=s8s8s8f32 l1t4mb2sic16",
+    "--alg=VANILLA_GRU --cfg=f32u8f32f32 l2t4mb3sic13",
+]
+PROBLEMS = {
+    "f32": FLOATING,
+    "bf16": [f"--cfg=bf16 {problem}" for problem in FLOATING],
+    "f16": [f"--cfg=f16 {problem}" for problem in FLOATING],
+    "int8": INT8,
+}
+
+KNOWN_MISSES = {
+    "modify_copy:weights_layer": "a backend's copies of the inputs are not checked",
+    "read_after:src_layer": "a padded tensor's buffer ends with padding, which can be read",
+}
+
+
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    """On a busy machine, threads that wait for each other take far longer than these problems."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
+def mutant_of(backend):
+    return Mutant(PROGRAM, module_path(backend), seed=1)
+
+
+def passing_problems(mutant, type_name):
+    problems = [problem.split() for problem in PROBLEMS[type_name]]
+    assert mutant.screen(problems) == (problems, [])
+    return problems
+
+
+def one_bug_of_each_kind(mutant, key):
+    kinds = defaultdict(list)
+    for bug in mutant.bugs():
+        kinds[bug.split(":")[0]].append(bug)
+    for bug in KNOWN_MISSES:
+        del kinds[bug.split(":")[0]]
+    draw = random.Random(key)
+    return [draw.choice(bugs) for bugs in kinds.values()]
+
+
+def misses(planted):
+    return [describe_miss(each) for each in planted if each.must_be_caught and not each.caught]
+
+
+@pytest.mark.parametrize(
+    ("backend", "type_name"),
+    [("onednn", "f32"), ("emulated", "bf16"), ("emulated", "f16"), ("emulated", "int8")],
+)
+def test_planted_bugs_are_caught(backend, type_name):
+    mutant = mutant_of(backend)
+    problems = passing_problems(mutant, type_name)
+    bugs = one_bug_of_each_kind(mutant, type_name)
+    planted = [each for bug in bugs for each in mutant.plant(bug, type_name, problems)]
+    assert misses(planted) == []
+    assert len({each.bug for each in planted if each.must_be_caught}) >= len(bugs) // 4
+
+
+@pytest.mark.parametrize(
+    "bug",
+    [
+        pytest.param(bug, marks=pytest.mark.xfail(reason=reason, strict=True))
+        for bug, reason in KNOWN_MISSES.items()
+    ],
+)
+def test_known_misses(bug):
+    mutant = mutant_of("onednn")
+    assert misses(mutant.plant(bug, "f32", passing_problems(mutant, "f32"))) == []
+
+
+def test_an_unknown_bug_is_refused(benchrnn):
+    run = benchrnn(
+        "--backend=mutant", "sic4", BENCHRNN_MUTANT="typo", BENCHRNN_MUTANT_OF=module_path("onednn")
+    )
+    assert run.status == 2
+    assert "'typo' names no bug" in run.errors
