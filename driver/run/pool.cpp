@@ -100,9 +100,12 @@ void Pool::start_group(Worker& worker, size_t most) {
   } while (worker.group.size() < most && can_share_turn(queue_.front()) &&
            queue_.front().source->isa_hints == hints);
 
-  if (!worker.process || worker.hints != hints || worker.process->has_exited()) {
-    worker.process = std::make_unique<WorkerProcess>();
+  const bool is_timed = worker.group[0].source->is_timed();
+  if (!worker.process || worker.hints != hints || worker.is_for_timing != is_timed ||
+      worker.process->has_exited()) {
+    worker.process = std::make_unique<WorkerProcess>(is_timed);
     worker.hints = hints;
+    worker.is_for_timing = is_timed;
   }
   worker.process->channel().send(write_request(request));
   worker.since_progress = {};

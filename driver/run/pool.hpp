@@ -37,7 +37,10 @@ class Pool {
  private:
   struct Worker {
     std::unique_ptr<WorkerProcess> process;
-    IsaHints hints = IsaHints::none;  // a library takes them once
+    // A process takes these once, when it starts.
+    IsaHints hints = IsaHints::none;
+    bool is_for_timing = false;
+
     std::vector<Task> group;
     bool is_exclusive = false;
     int idle_deaths = 0;

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <map>
 #include <system_error>
+#include <vector>
 
 #include "driver/worker/worker_main.hpp"
 
@@ -31,8 +32,21 @@ int moved_up(int descriptor) {
   return moved;
 }
 
+// libgomp's threads spin for milliseconds at each barrier. Times are taken so, as applications run.
+// But where other programs share the cores, it makes checking a hundred times slower.
+std::vector<char*> environment_for(bool is_for_timing) {
+  static std::string short_spin = "GOMP_SPINCOUNT=3000";
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.push_back(*variable);
+  const bool is_chosen =
+      getenv("GOMP_SPINCOUNT") != nullptr || getenv("OMP_WAIT_POLICY") != nullptr;
+  if (!is_for_timing && !is_chosen) variables.push_back(short_spin.data());
+  variables.push_back(nullptr);
+  return variables;
+}
+
 // Neither libgomp nor CUDA survives a bare fork.
-pid_t spawn(int socket, int memory) {
+pid_t spawn(int socket, int memory, const std::vector<char*>& environment) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, socket, kChannelDescriptor);
@@ -42,7 +56,7 @@ pid_t spawn(int socket, int memory) {
   std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
   pid_t pid = 0;
   const int error =
-      posix_spawn(&pid, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+      posix_spawn(&pid, "/proc/self/exe", &actions, nullptr, arguments.data(), environment.data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::system_category(), "cannot start a worker");
   return pid;
@@ -59,7 +73,7 @@ std::string cause_of(int status) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess() {
+WorkerProcess::WorkerProcess(bool is_for_timing) {
   std::array<int, 2> sockets{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()), "socketpair");
   channel_.emplace(sockets[0]);
@@ -69,7 +83,7 @@ WorkerProcess::WorkerProcess() {
   void* shared = mmap(nullptr, sizeof(Activity), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
   checked(shared == MAP_FAILED ? -1 : 0, "mmap");
   activity_ = new (shared) Activity;
-  pid_ = spawn(socket, memory);
+  pid_ = spawn(socket, memory, environment_for(is_for_timing));
   close(socket);
   close(memory);
 }

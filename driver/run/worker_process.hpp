@@ -19,7 +19,7 @@ struct Death {
 
 class WorkerProcess {
  public:
-  WorkerProcess();
+  explicit WorkerProcess(bool is_for_timing);
   WorkerProcess(const WorkerProcess&) = delete;
   // Kills it.
   ~WorkerProcess();

@@ -138,7 +138,7 @@ class Rnn {
       if (tensor.any_layout != 0 && (id >= first || is_matrix(id))) {
         asked[id] = any_layout(library_, tensor);
       } else {
-        asked[id] = id < first ? held_layouts_[id] : strided_layout(library_, tensor);
+        asked[id] = id < first ? held_layouts_[id] : strided_layout(library_, as_named(tensor));
       }
     }
     // oneDNN takes a final state in backward only together with its gradient.
@@ -165,6 +165,19 @@ class Rnn {
       }
     }
     passes_.push_back(std::move(pass));
+  }
+
+  // With one step or one row, ntc is tnc. oneDNN's int8 kernels then take it under that name
+  // always, and under its own only if the primitive cache happens to hold the other.
+  [[nodiscard]] benchrnn_tensor as_named(benchrnn_tensor tensor) const {
+    if (problem_.quantization.weight_scale_count == 0 || tensor.rank != 3) return tensor;
+    const int64_t steps = tensor.dims[0], rows = tensor.dims[1], channels = tensor.dims[2];
+    if ((steps == 1 && tensor.strides[1] == channels) ||
+        (rows == 1 && tensor.strides[0] == channels)) {
+      tensor.strides[0] = rows * channels;
+      tensor.strides[1] = channels;
+    }
+    return tensor;
   }
 
   [[nodiscard]] Layout workspace_layout() const {
