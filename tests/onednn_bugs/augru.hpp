@@ -26,18 +26,11 @@ struct Augru {
             {DNNL_ARG_DIFF_BIAS, filled(bias())}};
   }
 
-  [[nodiscard]] Forward::primitive_desc forward() const {
-    return {cpu(),
-            dnnl::prop_kind::forward_training,
-            left_to_right,
-            data(),
-            state(),
-            attention(),
-            weights(Tag::any),
-            weights(Tag::any),
-            bias(),
-            data(),
-            memory::desc()};
+  [[nodiscard]] Forward::primitive_desc forward(
+      dnnl::prop_kind purpose = dnnl::prop_kind::forward_training) const {
+    return {cpu(),   purpose,     left_to_right,     data(),
+            state(), attention(), weights(Tag::any), weights(Tag::any),
+            bias(),  data(),      memory::desc()};
   }
 
   [[nodiscard]] Backward::primitive_desc backward() const {
