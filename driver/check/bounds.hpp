@@ -5,11 +5,15 @@
 #include <limits>
 #include <string>
 
-#include "ref/tensor.hpp"
+#include "ref/model.hpp"
 
 namespace benchrnn {
 
-inline constexpr double kElementDeviations = 8;
+// An f32 kernel's error comes from its sums, and has long tails; that of a narrower type comes from
+// rounding each stored value, and has short ones.
+inline double element_deviations(const ref::Model& model) {
+  return model.is_low_precision() || model.problem.quantization ? 8 : 24;
+}
 // A parameter's gradient may be dominated by one product, whose factors both have tails.
 inline constexpr double kGradientDeviations = 12;
 inline constexpr double kNormDeviations = 2;
@@ -23,9 +27,8 @@ inline double ratio_of(double error, double bound) {
 
 // The rms of `count` errors over its bound, from their summed squares in units of their variance.
 // The fewer they are, the nearer the bound comes to that of a single element.
-inline double norm_ratio(double squares, double count, double element_deviations) {
-  return ratio_of(std::sqrt(squares / count),
-                  kNormDeviations + element_deviations / std::sqrt(count));
+inline double norm_ratio(double squares, double count, double deviations) {
+  return ratio_of(std::sqrt(squares / count), kNormDeviations + deviations / std::sqrt(count));
 }
 
 // A large element errs by more than its neighbours. The mean of this factor over them is 1.

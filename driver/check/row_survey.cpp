@@ -87,12 +87,12 @@ double RowSurvey::ratio_of_row(Tensor tensor, int64_t row) const {
         std::min(probe.noise / probe.draws, probe.noise / probe.signal * entry.signal);
     const double variance = std::isfinite(noise) ? noise / width : 0;
     squares += entry.squares / variance;
-    ratio =
-        std::max({ratio, ratio_of(std::sqrt(entry.worst), kElementDeviations * std::sqrt(variance)),
-                  norm_ratio(entry.squares / variance, width, kElementDeviations)});
+    ratio = std::max(
+        {ratio, ratio_of(std::sqrt(entry.worst), element_deviations(model_) * std::sqrt(variance)),
+         norm_ratio(entry.squares / variance, width, element_deviations(model_))});
   }
   const double count = width * static_cast<double>(probes.size());
-  return std::max(ratio, norm_ratio(squares, count, kElementDeviations));
+  return std::max(ratio, norm_ratio(squares, count, element_deviations(model_)));
 }
 
 void RowSurvey::look_for_doubt(Tensor tensor, Findings& findings) const {

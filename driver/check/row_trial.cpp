@@ -42,7 +42,7 @@ double variance_floor(const ref::Model& model, Tensor tensor, std::span<const do
   if (!grid || tensor == Tensor::dst_iter_c) return 0;
   const double level = format_of(model.tensors[tensor].type).is_integer() ? 1 : 1.0 / grid->scale;
   const bool has_diverged = std::ranges::max(variances) > level * level / 100;
-  return has_diverged ? 2.1 * std::pow(level / kElementDeviations, 2) : 0;
+  return has_diverged ? 2.1 * std::pow(level / element_deviations(model), 2) : 0;
 }
 
 // Returns the slice's summed squared errors, in units of its variance.
@@ -69,12 +69,12 @@ double judge_slice(const ref::Model& model, Tensor tensor, int64_t line,
     const double own =
         std::max(variances[at], variance * variance_share(expected[at], mean_square));
     const Offender element{view.index_of(line, at), expected[at], actual[at],
-                           kElementDeviations * std::sqrt(own)};
+                           element_deviations(model) * std::sqrt(own)};
     findings.note_ratio(element.excess());
     if (element.excess() > 1) findings.mismatches[tensor].add(element);
     squares += ratio_of(std::pow(actual[at] - expected[at], 2), variance);
   }
-  findings.note_norm(tensor, norm_ratio(squares, width, kElementDeviations));
+  findings.note_norm(tensor, norm_ratio(squares, width, element_deviations(model)));
   return squares;
 }
 
@@ -89,7 +89,7 @@ void judge(const ref::Model& model, Tensor tensor, int64_t row, const Estimate& 
                            variances.subspan(slice * width, width), findings);
   }
   const auto count = static_cast<double>(expected.size());
-  findings.note_norm(tensor, norm_ratio(squares, count, kElementDeviations));
+  findings.note_norm(tensor, norm_ratio(squares, count, element_deviations(model)));
   if (is_drowned(std::accumulate(variances.begin(), variances.end(), 0.0),
                  std::inner_product(expected.begin(), expected.end(), expected.begin(), 0.0),
                  count)) {

@@ -8,7 +8,7 @@
 namespace benchrnn {
 namespace {
 
-constexpr size_t kBand = 1024;
+constexpr size_t kBand = 512;
 
 }  // namespace
 

@@ -11,7 +11,7 @@
 namespace benchrnn {
 
 // The most cases that a worker is given at once.
-inline constexpr int kLargestGroup = 48;
+inline constexpr int kLargestGroup = 96;
 
 enum class Phase : uint8_t { idle, driver, backend };
 

@@ -120,11 +120,16 @@ Operands Job::filled(const BufferStyle& style) {
   return operands;
 }
 
-void Job::prepare() {
+void Job::compile() {
   stage([&] {
     const Stopwatch stopwatch;
     primitive_->prepare();
     if (case_.is_timed()) result_.measured.prepare_ms = stopwatch.milliseconds();
+  });
+}
+
+void Job::fill() {
+  stage([&] {
     if (case_.mode == Mode::create || (case_.is_timed() && !case_.is_checked())) return;
     first_ = filled({});
     if (!runs_twice()) return;

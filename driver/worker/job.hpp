@@ -14,9 +14,11 @@ class Job {
   // `tried` names implementations to pass over.
   explicit Job(Case c, std::vector<std::string> tried = {});
 
-  // In this order. A stage does nothing once the case has its verdict, and throws nothing.
+  // In this order, but for compile and fill. A stage does nothing once the case has its verdict,
+  // and throws nothing.
   void create();
-  void prepare();  // on any thread
+  void compile();  // on any thread
+  void fill();     // on any thread
   void execute();
   void judge();  // on any thread
   // Times the job, by turns with the baseline if there is one.
@@ -49,5 +51,8 @@ class Job {
   bool has_verdict_ = false;
   Result result_;
 };
+
+inline constexpr std::array kJobStages{&Job::create, &Job::compile, &Job::fill, &Job::execute,
+                                       &Job::judge};
 
 }  // namespace benchrnn

@@ -2,12 +2,13 @@
 
 #include <omp.h>
 
-#include <deque>
+#include <algorithm>
 
 #include "driver/host/activity.hpp"
 #include "driver/host/module.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/options/usage_error.hpp"
+#include "driver/worker/group.hpp"
 #include "driver/worker/job.hpp"
 
 namespace benchrnn {
@@ -23,43 +24,6 @@ Result describe(const Case& c) {
   }
 }
 
-// Compiling, filling and checking a small case cannot use a second thread, so those stages take one
-// case on each. The primitives run one at a time, on all the threads.
-std::vector<Result> run_group(const Request& request) {
-  std::deque<Job> jobs;
-  for (const auto& words : request.cases) jobs.emplace_back(case_from_words(words));
-  const auto count = static_cast<int>(jobs.size());
-  int broken = -1;
-  const auto in_turn = [&](void (Job::*stage)()) {
-    for (int at = 0; at < count && broken < 0; ++at) {
-      const WorkingOn working(at);
-      (jobs[at].*stage)();
-      if (jobs[at].result().needs_new_worker) broken = at;
-    }
-  };
-  const auto side_by_side = [&](void (Job::*stage)()) {
-    if (count == 1 || broken >= 0) return in_turn(stage);
-#pragma omp parallel for schedule(dynamic)
-    for (int at = 0; at < count; ++at) {
-      const WorkingOn working(at);
-      (jobs[at].*stage)();
-    }
-  };
-  in_turn(&Job::create);
-  side_by_side(&Job::prepare);
-  in_turn(&Job::execute);
-  side_by_side(&Job::judge);
-  in_turn(&Job::release);
-
-  std::vector<Result> results;
-  for (int at = 0; at < count; ++at) {
-    if (broken >= 0 && at != broken) continue;
-    results.push_back(std::move(jobs[at].result()));
-    results.back().index = at;
-  }
-  return results;
-}
-
 // Tries implementations as --pick-impl asks, and returns the job that speaks for the case. It has
 // been timed only if that was needed to pick it.
 std::unique_ptr<Job> pick(const Case& c) {
@@ -69,8 +33,7 @@ std::unique_ptr<Job> pick(const Case& c) {
   double milliseconds = 0;
   while (true) {
     auto job = std::make_unique<Job>(c, tried);
-    for (const auto stage : {&Job::create, &Job::prepare, &Job::execute, &Job::judge})
-      ((*job).*stage)();
+    for (const auto stage : kJobStages) ((*job).*stage)();
     if (c.pick != Pick::first && c.is_timed()) job->time(nullptr, 0);
     const Result& result = job->result();
     const std::string name = result.measured.implementation;
@@ -122,10 +85,12 @@ Result run_alone(const Case& c, const Request& request) {
 
 std::vector<Result> run_cases(const Request& request) {
   omp_set_num_threads(request.threads);
-  const Case first = case_from_words(request.cases[0]);
+  std::vector<Case> cases(request.cases.size());
+  std::ranges::transform(request.cases, cases.begin(), case_from_words);
+  const Case& first = cases[0];
   if (request.only_describe) return {describe(first)};
   if (first.is_timed() || first.pick != Pick::first) return {run_alone(first, request)};
-  return run_group(request);
+  return run_group(std::move(cases));
 }
 
 }  // namespace benchrnn

@@ -45,8 +45,10 @@ dnnl_status_t create(const Library& library, const benchrnn_problem& problem,
   const Attributes attributes = pass_attributes(library, problem);
   const dnnl_prop_kind_t forward_kind =
       problem.purpose == BENCHRNN_INFERENCE ? dnnl_forward_inference : dnnl_forward_training;
+  // As through oneDNN's C++ interface, a forward pass that serves a backward one gets no flag.
+  const bool is_serving = problem.purpose == BENCHRNN_GRADIENTS && !forward;
   const unsigned flags =
-      problem.overwrite_gradients != 0 ? dnnl_rnn_flags_diff_weights_overwrite : 0;
+      problem.overwrite_gradients != 0 && !is_serving ? dnnl_rnn_flags_diff_weights_overwrite : 0;
 
   // Each cell's two functions differ from the others' only in their tensors, and in what stands
   // before the direction and after the flags.

@@ -1,0 +1,106 @@
+// Creating, compiling, filling and checking a small case cannot use a second thread, so those
+// stages overlap those of other cases. The primitives run one at a time, each on all the threads.
+#include "driver/worker/group.hpp"
+
+#include <omp.h>
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <semaphore>
+#include <thread>
+
+#include "driver/host/activity.hpp"
+#include "driver/worker/job.hpp"
+
+namespace benchrnn {
+namespace {
+
+class Group {
+ public:
+  explicit Group(std::vector<Case> cases) : count_(static_cast<int>(cases.size())) {
+    for (Case& c : cases) jobs_.emplace_back(std::move(c));
+  }
+
+  std::vector<Result> run() {
+    if (count_ == 1 || omp_get_max_threads() == 1) {
+      // One case after another keeps its data in the caches.
+      for (int at = 0; at < count_; ++at) {
+        for (const Stage stage : kJobStages) advance(at, stage);
+        advance(at, &Job::release);
+      }
+    } else {
+      set_up();
+      in_turn(&Job::execute);
+      judge_side_by_side();
+      in_turn(&Job::release);
+    }
+    std::vector<Result> results;
+    for (int at = 0; at < count_; ++at) {
+      if (broken_ >= 0 && at != broken_) continue;
+      results.emplace_back(std::move(jobs_[at].result())).index = at;
+    }
+    return results;
+  }
+
+ private:
+  using Stage = void (Job::*)();
+
+  void advance(int at, Stage stage) {
+    if (broken_ >= 0) return;
+    const std::scoped_lock turn(turns_[at]);
+    const WorkingOn working(at);
+    (jobs_[at].*stage)();
+    if (jobs_[at].result().needs_new_worker) broken_ = at;
+  }
+
+  void in_turn(Stage stage) {
+    for (int at = 0; at < count_; ++at) advance(at, stage);
+  }
+
+  void judge_side_by_side() {
+#pragma omp parallel for schedule(dynamic)
+    for (int at = 0; at < count_; ++at) advance(at, &Job::judge);
+  }
+
+  // Inside a parallel region oneDNN would plan for one thread, so the helpers are plain threads.
+  // Compilers slow each other down, so this thread fills before it joins them.
+  void set_up() {
+    const int threads = omp_get_max_threads();
+    std::counting_semaphore<> created(0);
+    std::atomic<int> compiled = 0, unfilled = count_;
+    const auto compile = [&] {
+      omp_set_num_threads(threads);
+      for (int at = 0; created.acquire(), (at = compiled++) < count_;) advance(at, &Job::compile);
+    };
+    const auto fill = [&] {
+      omp_set_num_threads(1);
+      for (int at = 0; (at = --unfilled) >= 0;) advance(at, &Job::fill);
+    };
+    std::vector<std::jthread> helpers;
+    for (int thread = 1; thread < threads; ++thread) {
+      helpers.emplace_back([&] {
+        compile();
+        fill();
+      });
+    }
+    for (int at = 0; at < count_; ++at) {
+      advance(at, &Job::create);
+      created.release();
+    }
+    created.release(threads);
+    fill();
+    compile();
+  }
+
+  std::array<std::mutex, kLargestGroup> turns_;
+  std::deque<Job> jobs_;
+  int count_;
+  std::atomic<int> broken_ = -1;
+};
+
+}  // namespace
+
+std::vector<Result> run_group(std::vector<Case> cases) { return Group(std::move(cases)).run(); }
+
+}  // namespace benchrnn
