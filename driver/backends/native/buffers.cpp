@@ -21,21 +21,45 @@ bool has_inner_product(const benchrnn_problem& problem) {
          cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION);
 }
 
-// cuBLASLt splits a long sum into parts when the result alone would not fill the GPU.
+// A long sum is divided into parts when the result alone would not fill the GPU.
 int64_t gemm_workspace_bytes(const benchrnn_problem& problem) {
-  constexpr int64_t kMost = int64_t{8} << 20;
-  return std::min(kMost, problem.steps * problem.batch * gate_channels(problem) * 4);
+  constexpr int64_t kMebibyte = 1 << 20;
+  const auto weights = static_cast<int64_t>(span_bytes(problem.tensors[BENCHRNN_WEIGHTS_ITER]));
+  return ((problem.purpose == BENCHRNN_GRADIENTS ? 7 : 4) * kMebibyte) +
+         std::min(weights / 2, 24 * kMebibyte);
+}
+
+// A copy also zeroes what lies past a row's length, and aligns the rows.
+bool copies_input(const benchrnn_problem& problem) {
+  const benchrnn_tensor& source = problem.tensors[BENCHRNN_SRC_LAYER];
+  const int64_t row_stride = source.dims[1] == 1 ? source.strides[0] : source.strides[1];
+  const bool aligned = static_cast<size_t>(row_stride) * element_bytes(source.type) % 16 == 0;
+  return !is_matrix(source) || !aligned || problem.lengths != nullptr ||
+         cuda::is_quantized(problem);
+}
+
+// Inference holds the gates of only some steps. A further sweep costs some microseconds, so it is
+// for long sequences, and for making room beside a large copy of the input.
+int64_t choose_sweep_steps(const benchrnn_problem& problem) {
+  constexpr int64_t kMostSteps = 256;
+  constexpr int64_t kSmallCopy = 1 << 20;  // elements
+  if (problem.purpose != BENCHRNN_INFERENCE) return problem.steps;
+  int64_t sweeps = ((problem.steps - 1) / kMostSteps) + 1;
+  if (copies_input(problem) && problem.steps * problem.batch * problem.input_channels > kSmallCopy)
+    sweeps *= 2;
+  return ((problem.steps - 1) / sweeps) + 1;
 }
 
 }  // namespace
 
 Buffers::Buffers(const benchrnn_problem& problem, const Implementation& implementation,
                  cuda::Memory& memory)
-    : problem_(problem), memory_(memory) {
-  make_histories(implementation.recomputes);
+    : sweep_steps(choose_sweep_steps(problem)), problem_(problem), memory_(memory) {
   make_input();
+  make_histories(implementation);
   make_recurrence_scratch(implementation);
-  gemm_workspace = make("cuBLASLt's workspace", BENCHRNN_U8, 1, 1, gemm_workspace_bytes(problem));
+  gemm_workspace =
+      make("the products' workspace", BENCHRNN_U8, 1, 1, gemm_workspace_bytes(problem));
   if (problem.purpose == BENCHRNN_GRADIENTS) make_gradient_scratch();
   if (cuda::is_quantized(problem)) make_int8_scratch();
 }
@@ -57,11 +81,11 @@ View Buffers::make_step(const char* name, benchrnn_type type, int64_t columns) {
 
 // A layer's input product is complete before its states are written, so in inference all layers
 // share one history. Of what nothing reads later, each direction holds a single step.
-void Buffers::make_histories(bool recomputes) {
+void Buffers::make_histories(const Implementation& implementation) {
   const benchrnn_problem& problem = problem_;
   const benchrnn_type type = storage_type(problem);
   const bool trains = problem.purpose != BENCHRNN_INFERENCE;
-  const bool keeps_gates = trains && !recomputes;
+  const bool keeps_gates = trains && !implementation.recomputes;
   const bool states_are_read = trains || problem.layers > 1 || problem.direction == BENCHRNN_SUM ||
                                cuda::is_quantized(problem);
   const auto series = [&](const char* name, benchrnn_type series_type, int64_t steps,
@@ -71,15 +95,15 @@ void Buffers::make_histories(bool recomputes) {
   };
   History history;
   for (int64_t layer = 0; layer < problem.layers; ++layer) {
-    if (layer == 0 || trains) {
+    if ((layer == 0 || trains) && (states_are_read || !implementation.forward)) {
       history.states = series("the states", type, states_are_read ? problem.steps + 1 : 1,
                               std::max(problem.state_channels, problem.output_channels), trains);
     }
     if (layer == 0 || keeps_gates) {
-      history.gates = series("the gates", type, problem.steps, gate_channels(problem), keeps_gates);
-      if (problem.cell == BENCHRNN_LSTM) {
-        history.cells = series("the cell states", BENCHRNN_F32, trains ? problem.steps + 1 : 1,
-                               problem.hidden_channels, keeps_gates);
+      history.gates = series("the gates", type, sweep_steps, gate_channels(problem), keeps_gates);
+      if (problem.cell == BENCHRNN_LSTM && trains) {
+        history.cells = series("the cell states", type, problem.steps + 1, problem.hidden_channels,
+                               keeps_gates);
       }
       if (has_inner_product(problem)) {
         history.inner = series("the inner states", type, trains ? problem.steps : 1,
@@ -88,17 +112,14 @@ void Buffers::make_histories(bool recomputes) {
     }
     layers.push_back(history);
   }
+  if (sweep_steps < problem.steps) {
+    between_sweeps = series("the states between sweeps", BENCHRNN_F32, 2,
+                            std::max(problem.hidden_channels, problem.output_channels), false);
+  }
 }
 
-// A copy also zeroes what lies past a row's length, and aligns the rows.
 void Buffers::make_input() {
-  const benchrnn_tensor& source = problem_.tensors[BENCHRNN_SRC_LAYER];
-  const int64_t row_stride = source.dims[1] == 1 ? source.strides[0] : source.strides[1];
-  const bool aligned = static_cast<size_t>(row_stride) * element_bytes(source.type) % 16 == 0;
-  if (is_matrix(source) && aligned && problem_.lengths == nullptr &&
-      !cuda::is_quantized(problem_)) {
-    return;
-  }
+  if (!copies_input(problem_)) return;
   input = make("the copy of src_layer", storage_type(problem_), problem_.steps, problem_.batch,
                problem_.input_channels,
                problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
@@ -141,11 +162,12 @@ void Buffers::make_recurrence_scratch(const Implementation& implementation) {
   if (implementation.forward && !steps_backward) return;
   step.gate_sized = make_step("a step's products", storage_type(problem),
                               std::max(gate_channels(problem), problem.output_channels));
-  if (!steps_backward) return;
   const int64_t widest =
       std::max({problem.state_channels, problem.hidden_channels, problem.output_channels});
+  step.cell = make_step("a step's cell state", BENCHRNN_F32, widest);
+  if (!steps_backward) return;
   step.diff_state = make_step("the state's gradient", BENCHRNN_F32, widest);
-  step.diff_cell = make_step("the cell state's gradient", BENCHRNN_F32, widest);
+
   step.diff_through_weights = make_step("a step's backward product", BENCHRNN_F32, widest);
   if (has_inner_product(problem)) {
     step.diff_inner = make_step("the inner state's gradient", BENCHRNN_F32, widest);

@@ -25,6 +25,8 @@ class Buffers {
           cuda::Memory& memory);
 
   std::vector<History> layers;  // which share what need not be kept
+  int64_t sweep_steps;          // the most that one sweep takes
+  View between_sweeps;          // h and c, for each direction
   View input;                   // src_layer as a matrix, when it is not one
   View diff_input;              // likewise
   View diff_between_layers;
@@ -48,7 +50,7 @@ class Buffers {
   View make(const char* name, benchrnn_type type, int64_t outer, int64_t rows, int64_t columns,
             Life life = Life::scratch);
   View make_step(const char* name, benchrnn_type type, int64_t columns);
-  void make_histories(bool recomputes);
+  void make_histories(const Implementation& implementation);
   void make_input();
   void make_gradient_scratch();
   void make_recurrence_scratch(const Implementation& implementation);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <string>
 
 #include "cuda/error.hpp"
+#include "native/split_gemm.hpp"
 
 namespace benchrnn::native {
 namespace {
@@ -42,6 +44,18 @@ void prefer(cublasLtMatmulPreferenceOpaque_t& preference,
         "cublasLtMatmulPreferenceSetAttribute");
 }
 
+// Whether a kernel that splits its sums keeps the parts in the result's type. All add the parts in
+// a fixed order. Asking the heuristic to leave these out makes it choose kernels ten times slower.
+bool rounds_partial_sums(const cublasLtMatmulAlgo_t& algorithm) {
+  uint32_t scheme = 0;
+  size_t written = 0;
+  check(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME,
+                                             &scheme, sizeof scheme, &written),
+        "cublasLtMatmulAlgoConfigGetAttribute");
+  return scheme == CUBLASLT_REDUCTION_SCHEME_INPLACE ||
+         scheme == CUBLASLT_REDUCTION_SCHEME_OUTPUT_TYPE;
+}
+
 }  // namespace
 
 // A matrix as cuBLASLt sees it: stored by columns, and perhaps to be transposed.
@@ -62,6 +76,8 @@ struct Gemm::Operand {
           "cublasLtMatrixLayoutInit");
   }
 
+  [[nodiscard]] View matrix() const { return transposed ? stored.transposed() : stored; }
+
   [[nodiscard]] std::array<int64_t, 5> key() const {
     return {stored.dims[1], stored.dims[2], leading, alignment,
             (2 * stored.type) + (transposed ? 1 : 0)};
@@ -79,16 +95,17 @@ struct Gemm::Plan {
   cublasLtMatmulHeuristicResult_t choice;
 };
 
-Gemm::Gemm(const cuda::Device& device, bool allows_tf32, View workspace)
+Gemm::Gemm(const cuda::Device& device, Products products, View workspace)
     : handle_(handle_for(device)),
       stream_(device.stream),
-      allows_tf32_(allows_tf32),
+      multiprocessors_(device.properties.multiProcessorCount),
+      products_(products),
       workspace_(workspace) {}
 
 std::shared_ptr<Gemm::Plan> Gemm::make_plan(const Operand& result, const Operand& left,
                                             const Operand& right) const {
   auto plan = std::make_shared<Plan>();
-  const bool tf32 = allows_tf32_ && left.stored.type == BENCHRNN_F32;
+  const bool tf32 = products_ == Products::tf32;
   check(cublasLtMatmulDescInit(
             &plan->operation, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F),
         "cublasLtMatmulDescInit");
@@ -106,20 +123,22 @@ std::shared_ptr<Gemm::Plan> Gemm::make_plan(const Operand& result, const Operand
   cublasLtMatmulPreferenceOpaque_t preference;
   check(cublasLtMatmulPreferenceInit(&preference), "cublasLtMatmulPreferenceInit");
   prefer(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_.dims[2]);
-  // Partial sums in f32, added in a fixed order.
-  prefer(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
-         uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+
   prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, left.alignment);
   prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, right.alignment);
   prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, result.alignment);
   prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, result.alignment);
+  std::array<cublasLtMatmulHeuristicResult_t, 8> choices{};
   int found = 0;
   check(cublasLtMatmulAlgoGetHeuristic(handle_, &plan->operation, &plan->left, &plan->right,
-                                       &plan->result, &plan->result, &preference, 1, &plan->choice,
-                                       &found),
+                                       &plan->result, &plan->result, &preference, choices.size(),
+                                       choices.data(), &found),
         "cublasLtMatmulAlgoGetHeuristic");
-  if (found == 0) throw BackendError(BENCHRNN_FAILED, "cuBLASLt has no kernel for a product");
-  return plan;
+  for (const auto& choice : std::span(choices.data(), static_cast<size_t>(found))) {
+    plan->choice = choice;
+    if (result.stored.type == BENCHRNN_F32 || !rounds_partial_sums(choice.algo)) return plan;
+  }
+  throw BackendError(BENCHRNN_FAILED, "cuBLASLt has no kernel for a product");
 }
 
 void Gemm::multiply(const View& result, const View& left, const View& right, Update update) {
@@ -132,6 +151,12 @@ void Gemm::multiply(const View& result, const View& left, const View& right, Upd
   const Operand c = operand(result);
   const Operand a = operand(swap ? right : left);
   const Operand b = operand(swap ? left : right);
+
+  if (products_ == Products::split_tf32) {
+    multiply_split(c.matrix(), a.matrix(), b.matrix(), update == Update::add, workspace_,
+                   multiprocessors_, stream_);
+    return;
+  }
 
   Key key{};
   auto* next = key.begin();

@@ -1,4 +1,4 @@
-// Matrix products on cuBLASLt, with sums in f32.
+// Matrix products, with sums in f32.
 #pragma once
 
 #include <cublasLt.h>
@@ -9,6 +9,7 @@
 
 #include "cuda/device.hpp"
 #include "cuda/view.hpp"
+#include "native/implementations.hpp"
 
 namespace benchrnn::native {
 
@@ -18,7 +19,7 @@ enum class Update : uint8_t { overwrite, add };
 
 class Gemm {
  public:
-  Gemm(const cuda::Device& device, bool allows_tf32, View workspace);
+  Gemm(const cuda::Device& device, Products products, View workspace);
 
   // result = left * right. A view's first two axes together are its rows. Either its rows or its
   // columns must be adjacent.
@@ -35,7 +36,8 @@ class Gemm {
 
   cublasLtHandle_t handle_;
   cudaStream_t stream_;
-  bool allows_tf32_;
+  int multiprocessors_;
+  Products products_;
   View workspace_;
   std::map<Key, std::shared_ptr<Plan>> plans_;
 };

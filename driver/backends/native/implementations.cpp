@@ -38,7 +38,13 @@ std::vector<Arithmetic> arithmetics(const benchrnn_problem& problem) {
   if (type == BENCHRNN_F16) return {Arithmetic::f16};
   if (type == BENCHRNN_BF16) return {Arithmetic::bf16};
   if (problem.math == BENCHRNN_MATH_STRICT) return {Arithmetic::split_tf32, Arithmetic::scalar_f32};
-  return {Arithmetic::tf32};
+  return {Arithmetic::tf32, Arithmetic::scalar_f32};
+}
+
+Products fastest_products(const benchrnn_problem& problem, const Chip& chip) {
+  if (problem.tensors[BENCHRNN_SRC_LAYER].type != BENCHRNN_F32) return Products::plain;
+  if (problem.math != BENCHRNN_MATH_STRICT) return Products::tf32;
+  return chip.is_hopper ? Products::split_tf32 : Products::plain;
 }
 
 // Two launches, and the slower of the product's arithmetic and of reading the weights.
@@ -47,7 +53,7 @@ Option stepwise(const benchrnn_problem& problem, const Chip& chip) {
   const Arithmetic arithmetic = arithmetics(problem).front();
   double multiplies_per_cycle = 1300;
   if (arithmetic == Arithmetic::tf32) multiplies_per_cycle = 600;
-  if (arithmetic == Arithmetic::split_tf32) multiplies_per_cycle = 90;
+  if (arithmetic == Arithmetic::split_tf32) multiplies_per_cycle = chip.is_hopper ? 200 : 90;
   const double weights = static_cast<double>(problem.state_channels * problem.hidden_channels) *
                          cuda::gate_count(problem.cell) / chip.multiprocessors;
   const double cycles =
@@ -118,13 +124,17 @@ std::vector<Implementation> implementations(const benchrnn_problem& problem, con
   std::erase_if(ranked, [](const Family& family) { return family.cycles() == kNever; });
   std::ranges::stable_sort(ranked, {}, &Family::cycles);
   std::vector<Implementation> all;
-  for (const bool recomputes : {false, true}) {
-    if (recomputes && problem.purpose == BENCHRNN_INFERENCE) break;
+  const auto add_variant = [&](const char* suffix, Products products, bool recomputes) {
     for (const Family& family : ranked) {
-      all.push_back({std::string(family.name) + (recomputes ? "+recompute" : ""),
-                     family.forward.tiling, family.backward.tiling, recomputes});
+      all.push_back({family.name + std::string(suffix), products, family.forward.tiling,
+                     family.backward.tiling, recomputes});
     }
-  }
+  };
+  const Products fastest = fastest_products(problem, chip);
+  add_variant("", fastest, false);
+  if (problem.purpose != BENCHRNN_INFERENCE) add_variant("+recompute", fastest, true);
+  if (fastest == Products::split_tf32) add_variant("+sgemm", Products::plain, false);
+
   return all;
 }
 

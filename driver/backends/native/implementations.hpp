@@ -9,8 +9,16 @@
 
 namespace benchrnn::native {
 
+// How the products outside the persistent kernels are made.
+enum class Products : uint8_t {
+  plain,       // cuBLASLt, at the operands' own precision
+  tf32,        // cuBLASLt
+  split_tf32,  // multiply_split()
+};
+
 struct Implementation {
   std::string name;
+  Products products = Products::plain;
   std::optional<Tiling> forward;  // none: stepwise
   std::optional<Tiling> backward;
   bool recomputes = false;  // backward runs each layer's forward again, in place of keeping gates

@@ -10,7 +10,7 @@ namespace {
 Chip chip_of(const cuda::Device& device) {
   return {device.properties.multiProcessorCount,
           static_cast<int>(device.properties.sharedMemPerBlockOptin),
-          device.properties.cooperativeLaunch != 0};
+          device.properties.cooperativeLaunch != 0, device.properties.major == 9};
 }
 
 // Settles the problem's layouts and its implementation, before any memory is taken.

@@ -16,8 +16,9 @@ struct WriteOutput {
     const Quantization& quantization = sweep.quantization;
     const int time = static_cast<int>(line / sweep.batch);
     const int row = static_cast<int>(line % sweep.batch);
-    if (time >= length_of(sweep, row)) return write(output, time, row, unit, 0);
+
     float held = read(sweep.next_state, time, row, unit) + read(other_states, time, row, unit);
+    if (time >= length_of(sweep, row)) held = 0;
     if (quantization.enabled && other_states) {
       // An 8-bit sum is sat(q1 + q2), which holds the shift twice.
       const float q = cuda::saturate(held + 2 * quantization.shift, quantization.type);

@@ -21,7 +21,8 @@ __global__ void __launch_bounds__(kLanes* kWarps)
 #pragma unroll 8
     for (int64_t row = blockIdx.y * kWarps + threadIdx.y; row < terms.dims[1];
          row += gridDim.y * kWarps) {
-      const float factor = factors ? cuda::row_of<float>(factors, 0, row)[column] : 1;
+      const float factor =
+          factors ? static_cast<float>(cuda::row_of<T>(factors, 0, row)[column]) : 1;
       sum += factor * static_cast<float>(cuda::row_of<T>(terms, 0, row)[column]);
     }
   }

@@ -8,7 +8,7 @@ namespace benchrnn::native {
 // How many rows of f32 partial sums sum_rows() needs for a matrix of that size.
 int64_t partial_sum_rows(int64_t rows, int64_t columns);
 
-// Sums `terms` over steps and batch rows, each term times its f32 `factors` unless those are
+// Sums `terms` over steps and batch rows, each term times its `factors` unless those are
 // absent. The columns fill the rows of `sums` one after another.
 void sum_rows(const View& sums, const View& terms, const View& factors, const View& partial_sums,
               Update update, cudaStream_t stream);

@@ -29,9 +29,7 @@ Stack::Stack(cuda::Residence& residence, Implementation implementation)
       stream_(residence.device.stream),
       implementation_(std::move(implementation)),
       buffers_(problem_, implementation_, residence.memory),
-      gemm_(residence.device,
-            problem_.math != BENCHRNN_MATH_STRICT && !cuda::is_quantized(problem_),
-            buffers_.gemm_workspace),
+      gemm_(residence.device, implementation_.products, buffers_.gemm_workspace),
       gradient_update_(problem_.overwrite_gradients != 0 ? Update::overwrite : Update::add) {}
 
 void Stack::upload_scales() const {
@@ -80,11 +78,21 @@ void Stack::prepare_inputs() const {
 
 void Stack::forward_layer(int64_t layer, const Sweeps& sweeps) {
   const Wiring wiring = wiring_of(layer);
-  for (int direction = 0; const Sweep& sweep : sweeps) {
-    gemm_.multiply(input_gates(sweep), wiring.input(direction),
-                   wiring.matrix(BENCHRNN_WEIGHTS_LAYER, direction));
-    ++direction;
+  for (int64_t first_step = 0; first_step < problem_.steps; first_step += buffers_.sweep_steps) {
+    Sweeps parts;
+    for (int direction = 0; const Sweep& sweep : sweeps) {
+      const Sweep& part =
+          parts.emplace_back(wiring.part_of(sweep, direction, static_cast<int>(first_step)));
+      gemm_.multiply(input_gates(part).slice(0, part.first_time, part.steps),
+                     wiring.input(direction).slice(0, part.first_time, part.steps),
+                     wiring.matrix(BENCHRNN_WEIGHTS_LAYER, direction));
+      ++direction;
+    }
+    forward_recurrence(parts);
   }
+}
+
+void Stack::forward_recurrence(const Sweeps& sweeps) {
   if (implementation_.forward) {
     run_persistent(BENCHRNN_FORWARD, sweeps, *implementation_.forward, buffers_.ring, stream_);
     return;

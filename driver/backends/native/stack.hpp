@@ -27,6 +27,7 @@ class Stack {
 
   void prepare_inputs() const;
   void forward_layer(int64_t layer, const Sweeps& sweeps);
+  void forward_recurrence(const Sweeps& sweeps);
   void finish_output(const Sweeps& sweeps) const;
   void recompute_layer(int64_t layer);
   void backward_recurrence(const Sweeps& sweeps);

@@ -11,7 +11,7 @@ using cuda::read;
 using cuda::write;
 
 __device__ inline int length_of(const Sweep& sweep, int row) {
-  return sweep.lengths ? sweep.lengths[row] : sweep.steps;
+  return sweep.lengths ? sweep.lengths[row] : INT32_MAX;
 }
 
 // What both passes use.
@@ -69,7 +69,7 @@ class StateWriter {
       : next_state_(sweep.next_state, unit), output_(sweep.output, unit) {}
 
   __device__ void store(Place place, float h, bool active) const {
-    *next_state_.at(place) = h;
+    if (next_state_) *next_state_.at(place) = h;
     if (output_) *output_.at(place) = active ? h : 0.0F;
   }
 
@@ -125,20 +125,21 @@ class ForwardStep : public StepBase<Cell, T, Addressing> {
     return {active ? next : in.previous, {kept[0], kept[1], kept[2], kept[3]}, active};
   }
 
-  __device__ void store_gates_and_cell(Place place, const Outputs& out) const {
+  __device__ void keep_for_backward(Place place, const Outputs& out) const {
+    if (!keeps_gates_) return;
+    this->store_gates(place, out.kept);
     if (Cell::kHasCell) *next_cell_.at(place) = out.carried.c;
-    if (keeps_gates_) this->store_gates(place, out.kept);
   }
 
   __device__ void store(Place place, const Outputs& out) const {
-    store_gates_and_cell(place, out);
+    keep_for_backward(place, out);
     states.store(place, out.carried.h, out.active);
   }
 
   StateWriter<T, Addressing> states;
 
  private:
-  Track<float, Addressing> next_cell_;
+  Track<T, Addressing> next_cell_;
   int keeps_gates_;
 };
 
@@ -151,8 +152,8 @@ class BackwardStep : public StepBase<Cell, T, Addressing> {
 
   struct Inputs {
     T kept[Cell::kKept];
-    T attention, previous_state;
-    float previous_cell, next_cell, diff_output;
+    T attention, previous_state, previous_cell, next_cell;
+    float diff_output;
     int length;
   };
 
@@ -179,8 +180,8 @@ class BackwardStep : public StepBase<Cell, T, Addressing> {
   __device__ Inputs fetch(Place place) const {
     Inputs inputs{.attention = this->attention_at(place),
                   .previous_state = Cell::kIsGru ? *previous_state_.at(place) : T{},
-                  .previous_cell = Cell::kHasCell ? *previous_cell_.at(place) : 0,
-                  .next_cell = Cell::kHasCell ? *next_cell_.at(place) : 0,
+                  .previous_cell = Cell::kHasCell ? *previous_cell_.at(place) : T{},
+                  .next_cell = Cell::kHasCell ? *next_cell_.at(place) : T{},
                   .diff_output = *diff_output_.at(place),
                   .length = this->length_at(place)};
     this->load_gates(place, inputs.kept);
@@ -213,8 +214,8 @@ class BackwardStep : public StepBase<Cell, T, Addressing> {
   }
 
  private:
-  Track<T, Addressing> previous_state_;
-  Track<float, Addressing> previous_cell_, next_cell_, diff_output_, diff_attention_terms_;
+  Track<T, Addressing> previous_state_, previous_cell_, next_cell_;
+  Track<float, Addressing> diff_output_, diff_attention_terms_;
 };
 
 }  // namespace benchrnn::native

@@ -15,7 +15,7 @@ struct Begin {
     element<float>(buffers.diff_through_weights, place, unit) = 0;
     element<float>(buffers.diff_state, place, unit) =
         unit < sweep.output_channels ? read(sweep.diff_dst_iter, 0, row, unit) : 0;
-    element<float>(buffers.diff_cell, place, unit) =
+    element<float>(buffers.cell, place, unit) =
         unit < sweep.hidden_channels ? read(sweep.diff_dst_iter_c, 0, row, unit) : 0;
   }
 };
@@ -31,7 +31,7 @@ struct End {
                 element<float>(buffers.diff_through_weights, place, unit));
     }
     if (unit < sweep.hidden_channels) {
-      write(sweep.diff_src_iter_c, 0, row, unit, element<float>(buffers.diff_cell, place, unit));
+      write(sweep.diff_src_iter_c, 0, row, unit, element<float>(buffers.cell, place, unit));
     }
   }
 };
@@ -68,12 +68,12 @@ struct Retreat {
       carried.h = element<float>(buffers.diff_state, place, unit);
       product = element<float>(buffers.diff_through_weights, place, unit);
     }
-    if (Cell::kHasCell) carried.c = element<float>(buffers.diff_cell, place, unit);
+    if (Cell::kHasCell) carried.c = element<float>(buffers.cell, place, unit);
     const auto inputs = step.fetch(place);
     const auto out = step.compute(step.operands(inputs, &product, carried), time < inputs.length);
     step.store(place, out);
     if (owns_state) element<float>(buffers.diff_state, place, unit) = out.carried.h;
-    if (Cell::kHasCell) element<float>(buffers.diff_cell, place, unit) = out.carried.c;
+    if (Cell::kHasCell) element<float>(buffers.cell, place, unit) = out.carried.c;
 #pragma unroll
     for (int gate = 0; gate < (std::is_same_v<Cell, LbrGru> ? Cell::kGates : 0); ++gate) {
       element<T>(buffers.gate_sized, place, gate * sweep.hidden_channels + unit) =

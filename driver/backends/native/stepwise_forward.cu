@@ -10,6 +10,7 @@ namespace {
 
 struct Begin {
   Sweep sweep;
+  View cell;
   __device__ void operator()(int row, int unit) const {
     const int time = sweep.time_of(0);
     if (unit < sweep.state_channels) {
@@ -17,13 +18,16 @@ struct Begin {
             read_held(sweep.quantization, sweep.src_iter, row, unit));
     }
     if (unit < sweep.hidden_channels) {
-      write(sweep.previous_cell, time, row, unit, read(sweep.src_iter_c, 0, row, unit));
+      const float c = read(sweep.src_iter_c, 0, row, unit);
+      write(cell, 0, row, unit, c);
+      write(sweep.previous_cell, time, row, unit, c);
     }
   }
 };
 
 struct End {
   Sweep sweep;
+  View cell;
   __device__ void operator()(int row, int unit) const {
     const int time = sweep.time_of(sweep.steps - 1);
     if (unit < sweep.output_channels) {
@@ -31,7 +35,7 @@ struct End {
                  read(sweep.next_state, time, row, unit));
     }
     if (unit < sweep.hidden_channels) {
-      write(sweep.dst_iter_c, 0, row, unit, read(sweep.next_cell, time, row, unit));
+      write(sweep.dst_iter_c, 0, row, unit, read(cell, 0, row, unit));
     }
   }
 };
@@ -58,7 +62,7 @@ __device__ ForwardOperands gather(const ForwardStep<Cell, T>& step, const Sweep&
     iter[gate] = element<T>(products, place, gate * sweep.hidden_channels + unit);
   }
   State previous{};
-  if (Cell::kHasCell) previous.c = element<float>(sweep.previous_cell, place, unit);
+
   if (Cell::kIsGru || (!active && !sweep.weights_projection)) {
     previous.h = real_of(sweep.quantization, element<T>(sweep.previous_state, place, unit));
   }
@@ -85,14 +89,17 @@ template <class Cell, class T>
 struct Advance {
   Sweep sweep;
   View products;
+  View cell;
   int time;
   __device__ void operator()(int row, int unit) const {
     const ForwardStep<Cell, T> step(sweep, unit);
     const Place place{time, row};
     const bool active = time < length_of(sweep, row);
-    const ForwardOperands in = gather(step, sweep, products, place, unit, Cell::kGates, active);
+    ForwardOperands in = gather(step, sweep, products, place, unit, Cell::kGates, active);
+    if (Cell::kHasCell) in.previous.c = element<float>(cell, place, unit);
     const auto out = step.compute(in, active);
-    step.store_gates_and_cell(place, out);
+    step.keep_for_backward(place, out);
+    if (Cell::kHasCell) element<float>(cell, place, unit) = out.carried.c;
     const float h = hold(sweep.quantization, out.carried.h);
     if (Cell::kHasCell && sweep.weights_projection) {
       element<T>(sweep.inner, place, unit) = h;
@@ -120,8 +127,9 @@ struct StoreProjected {
 };
 
 template <class Cell, class T>
-void step_forward(const Sweep& sweep, int time, const View& products, Gemm& gemm,
+void step_forward(const Sweep& sweep, int time, const StepBuffers& buffers, Gemm& gemm,
                   cudaStream_t stream) {
+  const View& products = buffers.gate_sized;
   const int hidden = sweep.hidden_channels;
   const auto multiply_gates = [&](const View& operand, int first, int count) {
     gemm.multiply(products.channels(first * hidden, count * hidden), operand.slice(0, time, 1),
@@ -134,7 +142,7 @@ void step_forward(const Sweep& sweep, int time, const View& products, Gemm& gemm
   } else {
     multiply_gates(sweep.previous_state, 0, Cell::kGates);
   }
-  for_each(sweep.batch, hidden, stream, Advance<Cell, T>{sweep, products, time});
+  for_each(sweep.batch, hidden, stream, Advance<Cell, T>{sweep, products, buffers.cell, time});
   if (!sweep.weights_projection) return;
   gemm.multiply(products.channels(0, sweep.output_channels), sweep.inner.slice(0, time, 1),
                 sweep.weights_projection);
@@ -146,15 +154,16 @@ void step_forward(const Sweep& sweep, int time, const View& products, Gemm& gemm
 void forward_stepwise(const Sweep& sweep, const StepBuffers& buffers, Gemm& gemm,
                       cudaStream_t stream) {
   for_each(sweep.batch, std::max(sweep.state_channels, sweep.hidden_channels), stream,
-           Begin{sweep});
+           Begin{sweep, buffers.cell});
   with_cell(sweep.cell, [&]<class Cell>(Cell) {
     with_type(sweep.gates.type, [&]<class T>(T) {
       for (int step = 0; step < sweep.steps; ++step) {
-        step_forward<Cell, T>(sweep, sweep.time_of(step), buffers.gate_sized, gemm, stream);
+        step_forward<Cell, T>(sweep, sweep.time_of(step), buffers, gemm, stream);
       }
     });
   });
-  for_each(sweep.batch, std::max(sweep.output_channels, sweep.hidden_channels), stream, End{sweep});
+  for_each(sweep.batch, std::max(sweep.output_channels, sweep.hidden_channels), stream,
+           End{sweep, buffers.cell});
 }
 
 }  // namespace benchrnn::native

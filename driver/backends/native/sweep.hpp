@@ -33,6 +33,7 @@ struct Quantization {
 // does not need have a time stride of 0. A row keeps its state at the times past its length.
 struct Sweep {
   benchrnn_cell cell = BENCHRNN_RNN;
+  int first_time = 0;  // inference may take a layer in several sweeps
   int steps = 0;
   int batch = 0;
   int state_channels = 0;
@@ -50,7 +51,7 @@ struct Sweep {
   // The input product; then what forward keeps of the gates; then the gradients of their sums.
   View gates;
   View previous_state, next_state;  // one array, a step apart
-  View previous_cell, next_cell;    // likewise, in f32
+  View previous_cell, next_cell;  // likewise, for backward; the recurrence itself carries c in f32
   View inner;   // the operand of a second product: a GRU's r * h, or h before its projection
   View output;  // this direction's part of dst_layer, when the sweep writes it
 
@@ -60,7 +61,7 @@ struct Sweep {
   View diff_attention_terms;  // each channel's share of the attention's gradient
 
   [[nodiscard]] __host__ __device__ int time_of(int step) const {
-    return reversed ? steps - 1 - step : step;
+    return first_time + (reversed ? steps - 1 - step : step);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "native/wiring.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "cuda/problem.hpp"
 #include "native/layouts.hpp"
@@ -81,7 +82,7 @@ Sweep Wiring::sweep(int direction) const {
       .src_iter_c = part(BENCHRNN_SRC_ITER_C),
       .dst_iter = part(BENCHRNN_DST_ITER),
       .dst_iter_c = part(BENCHRNN_DST_ITER_C),
-      .gates = steps_of(history.gates, problem, direction),
+      .gates = history.gates.slice(0, direction * buffers.sweep_steps, buffers.sweep_steps),
       .previous_state =
           before_each_step(history.states, problem, direction).channels(0, problem.state_channels),
       .next_state =
@@ -98,6 +99,19 @@ Sweep Wiring::sweep(int direction) const {
       .diff_dst_iter_c = part(BENCHRNN_DIFF_DST_ITER_C),
       .diff_projected = steps_of(buffers.diff_projected, problem, direction),
       .diff_attention_terms = buffers.diff_attention_terms};
+}
+
+Sweep Wiring::part_of(const Sweep& whole, int direction, int first_step) const {
+  Sweep part = whole;
+  part.steps = std::min(static_cast<int>(buffers.sweep_steps), whole.steps - first_step);
+  part.first_time = whole.reversed ? whole.steps - first_step - part.steps : first_step;
+  part.gates = whole.gates.slice(0, -part.first_time, whole.steps);
+  const View state = buffers.between_sweeps.slice(0, int64_t{2} * direction, 1);
+  const View cell = buffers.between_sweeps.slice(0, (int64_t{2} * direction) + 1, 1);
+  if (first_step > 0) std::tie(part.src_iter, part.src_iter_c) = std::tie(state, cell);
+  if (first_step + part.steps < whole.steps)
+    std::tie(part.dst_iter, part.dst_iter_c) = std::tie(state, cell);
+  return part;
 }
 
 View Wiring::matrix(benchrnn_tensor_id id, int direction) const {

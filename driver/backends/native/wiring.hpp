@@ -8,6 +8,8 @@ namespace benchrnn::native {
 
 struct Wiring {
   [[nodiscard]] Sweep sweep(int direction) const;
+  // The share of a layer's sweep that starts at `first_step` and fits the gates' buffer.
+  [[nodiscard]] Sweep part_of(const Sweep& whole, int direction, int first_step) const;
   // A weights tensor or its gradient, as inputs by outputs.
   [[nodiscard]] View matrix(benchrnn_tensor_id id, int direction) const;
   [[nodiscard]] View input(int direction) const;

@@ -7,7 +7,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include <cstdint>
+#include "native/split.cuh"
 
 namespace benchrnn::native {
 
@@ -50,18 +50,13 @@ struct Tf32 : PlainArithmetic<float> {
 
 #undef BENCHRNN_MMA
 
-// (a + a')(b + b') without a' b', which is below f32's roundoff. A tensor core truncates its sum, a
-// bias that grows with the depth, so the running sum is kept outside it.
 struct SplitTf32 : PlainArithmetic<float> {
   __device__ static void multiply_add(float4& sums, uint4 weights, uint2 operand) {
     uint4 weights_rest;
     uint2 operand_rest;
     // Otherwise the compiler would split the resident weights once, into twice the registers.
     asm volatile("" : "+r"(weights.x), "+r"(weights.y), "+r"(weights.z), "+r"(weights.w));
-    split(weights.x, weights_rest.x);
-    split(weights.y, weights_rest.y);
-    split(weights.z, weights_rest.z);
-    split(weights.w, weights_rest.w);
+    split(weights, weights_rest);
     split(operand.x, operand_rest.x);
     split(operand.y, operand_rest.y);
     float4 part{};
@@ -69,13 +64,6 @@ struct SplitTf32 : PlainArithmetic<float> {
     Tf32::multiply_add(part, weights, operand_rest);
     Tf32::multiply_add(part, weights, operand);
     sums = {sums.x + part.x, sums.y + part.y, sums.z + part.z, sums.w + part.w};
-  }
-
-  // Rounds to tf32. If the carry spoils a NaN, the rest is still NaN.
-  __device__ static void split(uint32_t& value, uint32_t& rest) {
-    const uint32_t rounded = (value + 0x1000) & 0xFFFFE000;
-    rest = __float_as_uint(__uint_as_float(value) - __uint_as_float(rounded));
-    value = rounded;
   }
 };
 

@@ -54,7 +54,7 @@ struct Block {
   const Sweep& sweep;
 };
 
-enum class Barrier { started = 1, sums_ready, sums_taken, operand_ready };
+enum class Barrier { started = 1, sums_ready, sums_taken };
 
 class Barriers {
  public:
@@ -62,10 +62,9 @@ class Barriers {
 
   template <Barrier kBarrier>
   __device__ void wait() const {
-    const unsigned threads = kBarrier == Barrier::operand_ready ? kMultiplyingThreads : threads_;
     asm volatile("barrier.sync %0, %1;"
                  :
-                 : "n"(static_cast<int>(kBarrier)), "r"(threads)
+                 : "n"(static_cast<int>(kBarrier)), "r"(threads_)
                  : "memory");
   }
 

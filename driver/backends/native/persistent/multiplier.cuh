@@ -31,13 +31,15 @@ class WarpProduct {
     const int sums_row = threadIdx.x % 4 * 2;
     slices_ = keep(slices);
     weights_ = keep(lane.weights);
-    operand_offset_ = keep(operand_row * tiling.operand_pitch + lane.first_byte);
+    operand_offset_ = keep(operand_row * kSliceBytes + threadIdx.x % 4 * 16);
+    slice_pitch_ = keep(tiling.tile_rows * kSliceBytes);
     even_sums_ = keep(block.partial_sum(lane.depth_warp, sums_row, lane.first_column));
     odd_sums_ = keep(block.partial_sum(lane.depth_warp, sums_row + 1, lane.first_column));
     own_rows_ = keep(slices > 0 ? tiling.tile_rows - sums_row : 0);
   }
 
   __device__ void multiply(uint32_t stage, float4 (&sums)[kFragments]) const {
+    sums[0] = {};
     if (slices_ == 0) return;
     const uint32_t operand = stage + operand_offset_;
     float4 chains[kFragments][kChains] = {};
@@ -69,16 +71,15 @@ class WarpProduct {
     Math::multiply_add(chains[kChains - 1], weights.halves[1], {operand.z, operand.w});
   }
 
-  // Two slices of the operand are read at a time, to halve the waits. The second may lie
-  // past the warp's share, but not past shared memory.
+  // Two slices of the operand are read at a time, to halve the waits.
   __device__ void multiply_resident(uint32_t operand, float4 (&chains)[kFragments][kChains]) const {
     uint4 pieces[2];
 #pragma unroll
     for (int slice = 0; slice < kResidentSlices; ++slice) {
       if (slice > 0 && slice >= slices_) break;
       if (slice % 2 == 0) {
-        pieces[0] = shared_at<uint4>(operand + slice * kSliceBytes);
-        pieces[1] = shared_at<uint4>(operand + (slice + 1) * kSliceBytes);
+        pieces[0] = shared_at<uint4>(operand + slice * slice_pitch_);
+        pieces[1] = shared_at<uint4>(operand + min(slice + 1, slices_ - 1) * slice_pitch_);
       }
 #pragma unroll
       for (int at = 0; at < kFragments; ++at) {
@@ -89,9 +90,9 @@ class WarpProduct {
 
   __device__ void multiply_shared(uint32_t operand, float4 (&chains)[kFragments][kChains]) const {
     uint32_t weights = weights_;
-    const uint32_t end = operand + slices_ * kSliceBytes;
+    const uint32_t end = operand + slices_ * slice_pitch_;
 #pragma unroll(kFragments == 1 ? 2 : 1)
-    for (operand += kResidentSlices * kSliceBytes; operand < end; operand += kSliceBytes) {
+    for (operand += kResidentSlices * slice_pitch_; operand < end; operand += slice_pitch_) {
       const uint4 piece = shared_at<uint4>(operand);
 #pragma unroll
       for (int at = 0; at < kFragments; ++at, weights += kFragmentBytes) {
@@ -104,6 +105,7 @@ class WarpProduct {
   int slices_;
   uint32_t weights_;
   uint32_t operand_offset_;
+  int slice_pitch_;
   uint32_t even_sums_, odd_sums_;
   int own_rows_;  // of the two whose sums this lane ends with
 };
@@ -113,16 +115,11 @@ class Multiplier {
   using Own = Parcel<typename Math::Element>;
 
  public:
-  __device__ explicit Multiplier(const Block& block)
-      : block_(block),
-        product_(block),
-        slots_(block, threadIdx.x * sizeof(uint4)),
-        own_byte_(keep(threadIdx.x * 16)),
-        first_stage_(keep(Block::shared(block.tiling.stages_offset))),
-        tile_bytes_(keep(block.tiling.tile_rows * block.tiling.operand_pitch)) {}
+  __device__ explicit Multiplier(const Block& block) : Multiplier(block, Lane(block.tiling)) {}
 
   __device__ void run() const {
     barriers_.wait<Barrier::started>();
+#pragma unroll 1
     for (int tile = 0; block_.launch.pass == BENCHRNN_BACKWARD && tile < block_.tiling.tiles;
          ++tile) {
       barriers_.wait<Barrier::sums_taken>();
@@ -133,29 +130,44 @@ class Multiplier {
   }
 
  private:
+  // Alone, the warps read their shares where the updating warps put them.
+  __device__ Multiplier(const Block& block, const Lane& lane)
+      : block_(block),
+        product_(block),
+        slots_(block, lane.depth_warp * block.tiling.share_bytes + lane_byte()),
+        stage_(keep(Block::shared(block.tiling.stages_offset) +
+                    (block.is_alone() ? lane.depth_warp : threadIdx.x / 32 * block.tiling.stages) *
+                        block.tiling.share_bytes)),
+        lane_stage_(keep(stage_ + lane_byte())),
+        lane_bytes_(keep(fetched_bytes(lane) - lane_byte())) {}
+
+  __device__ static int lane_byte() { return threadIdx.x % 32 * sizeof(uint4); }
+  __device__ int fetched_bytes(const Lane& lane) const {
+    const bool fetches = !block_.is_alone() && lane.depth_warp < block_.tiling.depth_warps;
+    return fetches ? block_.tiling.share_bytes : 0;
+  }
+
+  __device__ Own parcel(int step, int offset, int stage) const {
+    return {slots_.at(step, offset), lane_stage_ + stage, lane_bytes_};
+  }
+
   // Nothing overlaps, so latency is all.
   __device__ void run_one_tile() const {
     const int steps = keep(block_.sweep.steps);
-    // Without the last row's padding, which may be all that needs another piece.
-    const int padding =
-        block_.tiling.depth_warps * block_.tiling.warp_slices % 2 == 0 ? kSliceBytes : 0;
-    const int bytes = keep(block_.is_alone() ? 0 : slots_.bytes() - padding);
+    const int bytes = keep(fetched_bytes(Lane(block_.tiling)));
     for (int step = 0; step < steps; ++step) {
-      const Own parcel{slots_.at(step, 0), first_stage_ + own_byte_, bytes - own_byte_};
+      const Own own = parcel(step, 0, 0);
       barriers_.wait<Barrier::sums_taken>();
-      if (bytes > 0) {
-        if (bytes <= Own::kStride) {
-          parcel.template poll<1>();
-        } else if (bytes <= Own::kBatch * Own::kStride) {
-          parcel.template poll<Own::kBatch>();
-        } else {
-          parcel.request();
-          parcel.await();
-        }
-        barriers_.wait<Barrier::operand_ready>();
+      if (bytes > Own::kBatch * Own::kStride) {
+        own.request();
+        own.await();
+      } else if (bytes > Own::kStride) {
+        own.template poll<Own::kBatch>();
+      } else if (bytes > 0) {
+        own.template poll<1>();
       }
       float4 sums[kFragments];
-      product_.multiply(first_stage_, sums);
+      product_.multiply(stage_, sums);
       product_.store(sums);
       barriers_.arrive<Barrier::sums_ready>();
     }
@@ -163,43 +175,50 @@ class Multiplier {
 
   // A tile is multiplied while the one before is updated and, with two stages, the next travels.
   __device__ void run_tiles() const {
+    const Tiling& tiling = block_.tiling;
     const int steps = keep(block_.sweep.steps);
-    const int end = keep(block_.tiling.tiles * tile_bytes_);
-    const int second_stage = keep(block_.tiling.stages == 2 ? tile_bytes_ : 0);
-    int stage = 0;
-    if (!block_.is_alone()) parcel(0, 0, stage).request();
-    for (int step = 0, offset = 0; step < steps;) {
-      const bool wraps = offset + tile_bytes_ == end;
-      const int next_step = step + wraps, next_offset = wraps ? 0 : offset + tile_bytes_;
-      const bool expects_more = !block_.is_alone() && next_step < steps;
-      if (!block_.is_alone()) {
-        parcel(step, offset, stage).await();
-        barriers_.wait<Barrier::operand_ready>();
-      }
-      const int next_stage = second_stage - stage;
-      if (expects_more && second_stage != 0) parcel(next_step, next_offset, next_stage).request();
+    const int second_stage =
+        keep(tiling.stages == 2 && !block_.is_alone() ? tiling.share_bytes : 0);
+    parcel(0, 0, 0).request();
+    for (int step = 0, offset = 0, stage = 0; step < steps;) {
+      const bool wraps = offset + tiling.tile_bytes == slots_.bytes();
+      const int next_step = step + wraps, next_offset = wraps ? 0 : offset + tiling.tile_bytes;
+      const Own next = parcel(next_step, next_offset, second_stage - stage);
+      Own::accept();
+      if (second_stage != 0 && next_step < steps) next.request();
       float4 sums[kFragments];
-      product_.multiply(first_stage_ + (block_.is_alone() ? offset : stage), sums);
+      multiply_when_complete(parcel(step, offset, stage),
+                             stage_ + (block_.is_alone() ? offset : stage), sums);
+      const bool expects_sent = second_stage == 0 && tiling.tiles > 2;
+      if (expects_sent && next_step < steps) next.request();
       barriers_.wait<Barrier::sums_taken>();
+      if (second_stage == 0 && !expects_sent && next_step < steps) next.request();
       product_.store(sums);
       barriers_.arrive<Barrier::sums_ready>();
-      if (expects_more && second_stage == 0) parcel(next_step, next_offset, next_stage).request();
-      step = next_step, offset = next_offset, stage = next_stage;
+      step = next_step, offset = next_offset, stage = second_stage - stage;
     }
   }
 
-  __device__ Own parcel(int step, int offset, int stage) const {
-    return {slots_.at(step, offset), first_stage_ + stage + own_byte_,
-            min(tile_bytes_, slots_.bytes() - offset) - own_byte_};
+  // With more than two tiles, a tile was sent long ago. An empty place is a NaN and would show in
+  // the sums, so the tile is inspected only if they hold one.
+  __device__ void multiply_when_complete(const Own& own, uint32_t stage,
+                                         float4 (&sums)[kFragments]) const {
+#pragma unroll 1
+    for (bool inspects = block_.tiling.tiles <= 2;; inspects = true) {
+      if (inspects) own.await();
+      product_.multiply(stage, sums);
+      const bool suspect = __any_sync(~0U, isnan(sums[0].x + sums[0].y));
+      if (inspects || !suspect) return;
+    }
   }
 
   const Block& block_;
   WarpProduct<Math, kFragments> product_;
   Barriers barriers_;
   Slots slots_;
-  int own_byte_;
-  uint32_t first_stage_;
-  int tile_bytes_;
+  uint32_t stage_;
+  uint32_t lane_stage_;
+  int lane_bytes_;
 };
 
 }  // namespace benchrnn::native

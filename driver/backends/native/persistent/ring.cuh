@@ -22,30 +22,13 @@ using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>;
 template <class T>
 constexpr Bits<T> kEmpty = static_cast<Bits<T>>(~0U);
 
-// Empties every place, and zeroes the rows' padding. The whole grid calls this.
-template <class T>
-__device__ void open_ring(const Block& block) {
-  const Recurrence& recurrence = block.tiling.recurrence;
-  const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
-  const int pitch = block.tiling.operand_pitch / sizeof(T);
-  const int rows = kRingSlots * recurrence.directions * recurrence.batch;
-  for (int row = grid.block_rank(); row < rows; row += grid.num_blocks()) {
-    Bits<T>* places = reinterpret_cast<Bits<T>*>(block.launch.ring) + int64_t{row} * pitch;
-    for (int at = threadIdx.x; at < pitch; at += blockDim.x) {
-      places[at] = at < recurrence.depth ? kEmpty<T> : 0;
-    }
-  }
-  grid.sync();
-}
-
-// A group's slots, from a given byte of each. A slot has the rows' pitch in shared memory.
+// A group's slots, from a given byte of each. A slot holds one operand, tile after tile.
 class Slots {
  public:
   __device__ Slots(const Block& block, int byte)
-      : bytes_(keep(block.rows() * block.tiling.operand_pitch)) {
-    const int64_t rows_before = blockIdx.z * block.tiling.recurrence.batch + block.first_row();
-    first_ = keep(block.launch.ring + rows_before * kRingSlots * block.tiling.operand_pitch + byte);
-  }
+      : bytes_(keep(block.tiling.tiles * block.tiling.tile_bytes)),
+        first_(keep(block.launch.ring +
+                    int64_t{blockIdx.z * gridDim.y + blockIdx.y} * kRingSlots * bytes_ + byte)) {}
 
   __device__ std::byte* at(int operand, unsigned offset) const {
     return first_ + (static_cast<unsigned>(operand) % kRingSlots * bytes_ + offset);
@@ -56,6 +39,32 @@ class Slots {
   int bytes_;
   std::byte* first_;
 };
+
+// Empties every place, and zeroes what lies past the last row and the depth. The whole grid calls
+// this.
+template <class T>
+__device__ void open_ring(const Block& block) {
+  constexpr int kCount = sizeof(uint4) / sizeof(T);
+  const Tiling& tiling = block.tiling;
+  const Slots slots(block, 0);
+  const int stride = gridDim.x * blockDim.x * sizeof(uint4);
+  for (int byte = (threadIdx.x * gridDim.x + blockIdx.x) * sizeof(uint4); byte < slots.bytes();
+       byte += stride) {
+    const int line = byte % tiling.tile_bytes / kSliceBytes;
+    const int row = byte / tiling.tile_bytes * tiling.tile_rows + line % tiling.tile_rows;
+    const int first = (line / tiling.tile_rows * kSliceBytes + byte % kSliceBytes) / sizeof(T);
+    alignas(uint4) Bits<T> piece[kCount];
+#pragma unroll
+    for (int at = 0; at < kCount; ++at) {
+      piece[at] = row < block.rows() && first + at < tiling.recurrence.depth ? kEmpty<T> : 0;
+    }
+#pragma unroll
+    for (int slot = 0; slot < kRingSlots; ++slot) {
+      *reinterpret_cast<uint4*>(slots.at(slot, byte)) = *reinterpret_cast<const uint4*>(piece);
+    }
+  }
+  cooperative_groups::this_grid().sync();
+}
 
 template <class T>
 __device__ void store_in_ring(std::byte* place, Bits<T> bits) {
@@ -73,11 +82,12 @@ __device__ void send_to_ring(std::byte* place, T value) {
   store_in_ring<T>(place, bits == kEmpty<T> ? kEmpty<T> >> 1 : bits);
 }
 
-// Brings tiles from the ring to shared memory. Each multiplying thread takes every 256th piece of
-// 16 bytes, of which there are `bytes` from `source` on.
+// Brings a warp's share of a tile from the ring to the warp's own stage in shared memory. A lane
+// takes every 32nd piece of 16 bytes, of which there are `bytes` from `source` on.
+
 template <class T>
 struct Parcel {
-  static constexpr int kStride = kMultiplyingThreads * sizeof(uint4);
+  static constexpr int kStride = 32 * sizeof(uint4);
   static constexpr int kBatch = 4;
   static constexpr int kPatience = 1 << 24;  // some seconds: a fault must not hang the GPU
 
@@ -92,18 +102,33 @@ struct Parcel {
     }
     each_piece<kPieces>(0,
                         [&](int index, int at) { shared_at<uint4>(stage + at) = pieces[index]; });
+    __syncwarp();
   }
 
   // Starts a copy in the background.
   __device__ void request() const {
+    int first = 0;
 #pragma unroll 1
-    for (int first = 0; first < bytes; first += kBatch * kStride) request_batch(first);
+    for (; first + (kBatch - 1) * kStride < bytes; first += kBatch * kStride) {
+#pragma unroll
+      for (int index = 0; index < kBatch; ++index) request_piece(first + index * kStride);
+    }
+    if (first < bytes) request_batch(first);
   }
+
+  // Returns when the copy has ended, whatever it has brought.
+  __device__ static void accept() {
+    asm volatile("cp.async.wait_all;" : : : "memory");
+    __syncwarp();
+  }
+
+  // Returns when the copy has brought every value.
 
   __device__ void await() const {
     for (int attempt = 0; !renew_requests(); ++attempt) {
       if (attempt == kPatience) __trap();
     }
+    __syncwarp();
   }
 
   const std::byte* source;
@@ -120,13 +145,15 @@ struct Parcel {
   }
 
   // .cg reads the L2 cache, which all multiprocessors share.
+  __device__ void request_piece(int at) const {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                 :
+                 : "r"(stage + at), "l"(source + at)
+                 : "memory");
+  }
+
   __device__ void request_batch(int first) const {
-    each_piece<kBatch>(first, [&](int, int at) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                   :
-                   : "r"(stage + at), "l"(source + at)
-                   : "memory");
-    });
+    each_piece<kBatch>(first, [&](int, int at) { request_piece(at); });
   }
 
   // Returns whether everything had arrived.

@@ -23,8 +23,7 @@ bool divide_product(Tiling& tiling) {
   tiling.warp_slices = divide_up(slices, kMultiplyingWarps / tiling.column_warps);
   tiling.depth_warps =
       static_cast<int>(std::bit_ceil<unsigned>(divide_up(slices, tiling.warp_slices)));
-  // These paddings keep neighbouring rows in different banks.
-  tiling.operand_pitch = (tiling.depth_warps * tiling.warp_slices | 1) * kSliceBytes;
+  // The padding keeps neighbouring rows in different banks.
   tiling.sums_pitch = (fragments * kFragmentColumns) + 4;
   return true;
 }
@@ -53,11 +52,14 @@ int shared_slices(const Tiling& tiling) {
 
 bool place_shared_memory(Tiling& tiling, const Chip& chip, int stages) {
   tiling.stages = stages;
+  tiling.share_bytes = tiling.warp_slices * tiling.tile_rows * kSliceBytes;
+  tiling.tile_bytes = tiling.depth_warps * tiling.share_bytes;
+  const int copies = tiling.exchange == Exchange::block ? 1 : tiling.column_warps;
   const int resident_slices = tiling.warp_slices - shared_slices(tiling);
   tiling.weights_pitch = std::max(resident_slices, shared_slices(tiling)) * tiling.warp_fragments;
   tiling.stages_offset =
       tiling.column_warps * tiling.depth_warps * tiling.weights_pitch * kFragmentBytes;
-  tiling.sums_offset = tiling.stages_offset + (stages * tiling.tile_rows * tiling.operand_pitch);
+  tiling.sums_offset = tiling.stages_offset + (stages * copies * tiling.tile_bytes);
   tiling.carried_offset =
       tiling.sums_offset + (tiling.depth_warps * tiling.tile_rows * tiling.sums_pitch * 4);
   tiling.shared_bytes =
@@ -67,7 +69,9 @@ bool place_shared_memory(Tiling& tiling, const Chip& chip, int stages) {
 
 std::optional<Tiling> complete(Tiling tiling, const Chip& chip, int most_tile_rows) {
   if (!divide_product(tiling) || !divide_batch(tiling, chip, most_tile_rows)) return std::nullopt;
-  const int stages = tiling.exchange == Exchange::block ? tiling.tiles : std::min(tiling.tiles, 2);
+  // Of two tiles, the next is still being updated while one is multiplied.
+  const int grid_stages = tiling.tiles > 2 ? 2 : 1;
+  const int stages = tiling.exchange == Exchange::block ? tiling.tiles : grid_stages;
   if (place_shared_memory(tiling, chip, stages)) return tiling;
   if (tiling.exchange == Exchange::grid && place_shared_memory(tiling, chip, 1)) return tiling;
   return std::nullopt;
@@ -111,7 +115,7 @@ std::vector<Tiling> tilings(const Recurrence& recurrence, const Chip& chip) {
 // A tile is fetched, multiplied and updated in turn. With several tiles, these overlap.
 double step_cycles(const Tiling& tiling, const Chip& chip) {
   const int warps = tiling.column_warps * tiling.depth_warps;
-  const double tile_bytes = tiling.tile_rows * tiling.operand_pitch;
+  const double tile_bytes = tiling.column_warps * tiling.tile_bytes;
   const double busy = static_cast<double>(tiling.group_blocks) * tiling.groups *
                       tiling.recurrence.directions / chip.multiprocessors;
   const bool remote = tiling.exchange == Exchange::grid;
@@ -130,8 +134,8 @@ double step_cycles(const Tiling& tiling, const Chip& chip) {
 
 int64_t ring_bytes(const Tiling& tiling) {
   if (tiling.exchange == Exchange::block) return 0;
-  return int64_t{kRingSlots} * tiling.recurrence.directions * tiling.recurrence.batch *
-         tiling.operand_pitch;
+  return int64_t{kRingSlots} * tiling.recurrence.directions * tiling.groups * tiling.tiles *
+         tiling.tile_bytes;
 }
 
 }  // namespace benchrnn::native

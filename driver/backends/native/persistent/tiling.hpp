@@ -47,6 +47,7 @@ struct Chip {
   int multiprocessors;
   int shared_bytes;  // for one block
   bool launches_cooperatively;
+  bool is_hopper;
 };
 
 // Each step multiplies `batch` rows of `depth` values into units * sums_per_unit sums.
@@ -72,10 +73,11 @@ struct Tiling {
   int depth_warps;  // a power of two
   int warp_slices;
   int updating_threads;
-  int turn_rows;      // that they take at once; a divisor of tile_rows
-  int stages;         // tiles of the operand in shared memory
-  int operand_pitch;  // in bytes, there and in the ring
-  int sums_pitch;     // in floats
+  int turn_rows;    // that they take at once; a divisor of tile_rows
+  int stages;       // tiles of the operand in shared memory
+  int share_bytes;  // of a tile, for one warp
+  int tile_bytes;   // a tile is stored slice after slice, and within a slice row after row
+  int sums_pitch;   // in floats
   // Shared memory starts with the weights. Those bound for registers pass through there first.
   int weights_pitch;  // fragments from one warp's to the next's
   int stages_offset;

@@ -33,23 +33,27 @@ class Updater {
       : block_(block),
         unit_(block.first_unit() + block_unit),
         step_(block.sweep, min(unit_, tiling.recurrence.units - 1)),
-        slots_(block, unit_ * sizeof(T)),
+        slots_(block, 0),
         own_row_(keep(own_row)),
         turn_rows_(keep(tiling.turn_rows)),
         tile_rows_(keep(tiling.tile_rows)),
         row_limit_(
             keep(own_row < tiling.turn_rows && unit_ < tiling.recurrence.units ? block.rows() : 0)),
         first_row_(keep(block.first_row())),
-        operand_pitch_(keep(tiling.operand_pitch)),
-        gate_bytes_(keep(tiling.recurrence.units * static_cast<int>(sizeof(T)))),
-        staged_(
-            keep(block.is_alone() ? Block::shared(tiling.stages_offset + unit_ * sizeof(T)) : 0)),
+        tile_bytes_(keep(tiling.tile_bytes)),
+        staged_(keep(block.is_alone() ? Block::shared(tiling.stages_offset) : 0)),
         carried_(keep(Block::shared(tiling.carried_offset + block_unit * sizeof(State)))),
         carried_pitch_(keep(tiling.block_units * static_cast<int>(sizeof(State)))),
         sums_(keep(block.partial_sum(0, own_row, block_unit * Step::kProducts))),
         sums_pitch_(keep(tiling.sums_pitch * 4)),
         depth_warps_(keep(tiling.depth_warps)) {
     step_.channel.activations.linear = false;  // as it always is here; now the compiler knows
+#pragma unroll
+    for (int index = 0; index < Step::kOperands; ++index) {
+      const int byte = (index * tiling.recurrence.units + unit_) * sizeof(T);
+      places_[index] = keep((byte / kSliceBytes * tiling.tile_rows + own_row) * kSliceBytes +
+                            byte % kSliceBytes);
+    }
   }
 
   // Inputs are read one turn ahead, so that nothing waits for them. Sending comes before storing,
@@ -62,15 +66,17 @@ class Updater {
     int time = sweep.time_of(Step::kForward ? 0 : steps - 1);
     Inputs upcoming{};
     if (own_row_ < row_limit_) upcoming = step_.fetch({time, first_row_ + own_row_});
-    for (int step = 0, turn_row = 0, tile_row = 0; step < steps;) {
+    for (int step = 0, turn_row = 0, tile_row = 0, tile_byte = 0; step < steps;) {
       const int row = turn_row + own_row_;
       const Place place{time, first_row_ + row};
       const int operand = step + Step::kForward;
       const bool starts_tile = tile_row == 0;
       const uint32_t sums = sums_ + tile_row * sums_pitch_;
+      const int turn_byte = tile_byte + tile_row * kSliceBytes;
       turn_row += turn_rows_;
-      tile_row = tile_row + turn_rows_ == tile_rows_ ? 0 : tile_row + turn_rows_;
-      if (turn_row == group_rows) turn_row = 0, time += time_step, ++step;
+      tile_row += turn_rows_;
+      if (tile_row == tile_rows_) tile_row = 0, tile_byte += tile_bytes_;
+      if (turn_row == group_rows) turn_row = 0, tile_byte = 0, time += time_step, ++step;
 
       const Inputs inputs = upcoming;
       if (turn_row + own_row_ < row_limit_ && step < steps) {
@@ -82,13 +88,13 @@ class Updater {
       Outputs outputs;
       if (row < row_limit_) {
         outputs = compute(inputs, place, sums, before);
-        send(operand, row, outputs);
+        send(operand, turn_byte, outputs);
       }
       if (tile_row == 0) barriers_.arrive<Barrier::sums_taken>();
       if (row < row_limit_) {
         carried(row) = outputs.carried;
         step_.store(place, outputs);
-        if (!is_alone()) empty(operand - 2, row);
+        if (!is_alone()) empty(operand - 2, turn_byte);
       }
       if (turn_row == 0 && step % kFenceSteps == 0 && !is_alone()) {
         asm volatile("fence.acq_rel.gpu;" : : : "memory");
@@ -132,11 +138,11 @@ class Updater {
     }
   }
 
-  __device__ void send(int operand, int row, const Outputs& outputs) const {
+  __device__ void send(int operand, int turn_byte, const Outputs& outputs) const {
 #pragma unroll
     for (int index = 0; index < Step::kOperands; ++index) {
       const T value = Math::prepare(T(outputs.operand(index)));
-      const int offset = row * operand_pitch_ + index * gate_bytes_;
+      const int offset = turn_byte + places_[index];
       if (is_alone()) {
         shared_at<T>(staged_ + offset) = value;
       } else {
@@ -145,10 +151,10 @@ class Updater {
     }
   }
 
-  __device__ void empty(int operand, int row) const {
+  __device__ void empty(int operand, int turn_byte) const {
 #pragma unroll
     for (int index = 0; index < Step::kOperands; ++index) {
-      store_in_ring<T>(slots_.at(operand, row * operand_pitch_ + index * gate_bytes_), kEmpty<T>);
+      store_in_ring<T>(slots_.at(operand, turn_byte + places_[index]), kEmpty<T>);
     }
   }
 
@@ -160,9 +166,9 @@ class Updater {
         read(Step::kForward ? sweep.src_iter_c : sweep.diff_dst_iter_c, 0, place.row, unit_)};
     carried(row) = state;
     if (!Step::kForward) return;
-    send(0, row, {state});
-    element<T>(sweep.previous_state, place, unit_) = state.h;
-    if (Cell::kHasCell) element<float>(sweep.previous_cell, place, unit_) = state.c;
+    send(0, row / tile_rows_ * tile_bytes_ + (row - own_row_) % tile_rows_ * kSliceBytes, {state});
+    write(sweep.previous_state, place.time, place.row, unit_, state.h);
+    write(sweep.previous_cell, place.time, place.row, unit_, state.c);
   }
 
   __device__ void finish() const {
@@ -192,8 +198,9 @@ class Updater {
   int own_row_, turn_rows_, tile_rows_;
   int row_limit_;  // 0 for a thread that has no unit
   int first_row_;
-  int operand_pitch_, gate_bytes_;
-  uint32_t staged_;  // the unit's place in shared memory, when the block is alone
+  int tile_bytes_;
+  int places_[Step::kOperands];  // of the thread's operands, from a turn's first byte
+  uint32_t staged_;              // where operands go when the block is alone
   uint32_t carried_;
   int carried_pitch_;
   uint32_t sums_;

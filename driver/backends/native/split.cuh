@@ -1,0 +1,25 @@
+// An f32 value as the sum of two tf32 values.
+//
+// (a + a')(b + b') without a' b' is an f32 product to within its roundoff. But a tensor core
+// truncates its sum, a bias that grows with the depth, so a long sum must be kept outside it.
+#pragma once
+
+#include <cstdint>
+
+namespace benchrnn::native {
+
+// Rounds `value` to tf32. If the carry spoils a NaN, the rest is still NaN.
+__device__ inline void split(uint32_t& value, uint32_t& rest) {
+  const uint32_t rounded = (value + 0x1000) & 0xFFFFE000;
+  rest = __float_as_uint(__uint_as_float(value) - __uint_as_float(rounded));
+  value = rounded;
+}
+
+__device__ inline void split(uint4& values, uint4& rests) {
+  split(values.x, rests.x);
+  split(values.y, rests.y);
+  split(values.z, rests.z);
+  split(values.w, rests.w);
+}
+
+}  // namespace benchrnn::native
