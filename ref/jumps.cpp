@@ -82,32 +82,27 @@ bool Jumps::is_flipped(const Lane& lane, size_t channel) const {
   return std::ranges::find(lane.flips, site) != lane.flips.end();
 }
 
+bool Jumps::is_past_kink(int at, size_t channel, const Lanes& input, double width) {
+  const Lane& lane = block_[at];
+  const double exact = input[lane.draw == 0 ? at : lane.exact_lane];
+  const bool is_close = std::abs(exact) < width;
+  // The backend's output is checked by itself, so its sign can be taken as it stands. But a 0 may
+  // come from an input of just 0, where either derivative is right.
+  if (!shown_.empty() && (shown_[channel][at] != 0 || !is_close)) return shown_[channel][at] > 0;
+  if (lane.wavers) return is_close ? leans_up(lane, channel) : input[at] > 0;
+  if (is_close && lane.is_exact() && position_ < model_.problem.length(lane.row)) {
+    close_calls_[at].push_back({stacked_layer_, position_, static_cast<int64_t>(channel)});
+  }
+  return (exact > 0) != (!lane.flips.empty() && is_flipped(lane, channel));
+}
+
 void Jumps::differentiate_relu(Channels inputs) {
   const double slope = model_.problem.relu_slope;
-  if (!shown_.empty()) {
-    // The backend's output is checked by itself, so its sign can be taken as it stands.
-    for (size_t channel = 0; channel < inputs.size(); ++channel) {
-      for (int at = 0; at < kLanes; ++at) inputs[channel][at] = shown_[channel][at] > 0 ? 1 : slope;
-    }
-    return;
-  }
   const Lanes widths = kink_widths(inputs);
   for (size_t channel = 0; channel < inputs.size(); ++channel) {
     const Lanes input = inputs[channel];
     for (int at = 0; at < kLanes; ++at) {
-      const Lane& lane = block_[at];
-      const double exact = input[lane.draw == 0 ? at : lane.exact_lane];
-      bool is_positive = exact > 0;
-      if (lane.wavers) {
-        is_positive = std::abs(exact) < widths[at] ? leans_up(lane, channel) : input[at] > 0;
-      } else if (std::abs(exact) < 2 * widths[at]) {
-        is_positive = is_positive != is_flipped(lane, channel);
-        if (lane.is_exact() && std::abs(exact) < widths[at] &&
-            position_ < model_.problem.length(lane.row)) {
-          close_calls_[at].push_back({stacked_layer_, position_, static_cast<int64_t>(channel)});
-        }
-      }
-      inputs[channel][at] = is_positive ? 1 : slope;
+      inputs[channel][at] = is_past_kink(at, channel, input, widths[at]) ? 1 : slope;
     }
   }
 }

@@ -30,6 +30,8 @@ class Jumps {
   [[nodiscard]] Lanes kink_widths(ConstChannels inputs) const;
   [[nodiscard]] bool is_flipped(const Lane& lane, size_t channel) const;
 
+  bool is_past_kink(int at, size_t channel, const Lanes& input, double width);
+
   const Model& model_;
   const Block& block_;
   int64_t stacked_layer_ = 0, position_ = 0;

@@ -15,8 +15,8 @@ namespace benchrnn {
 namespace {
 
 // Once a case has failed, more work only counts its wrong elements. This much is spent on that.
-constexpr double kCountingOperations = 2e9;
-constexpr int64_t kRowsPerBatch = 16;
+constexpr double kCountingOperations = 1e8;
+constexpr int64_t kRowsPerBatch = 8;
 constexpr size_t kColumnsSingledOut = 16;
 
 double probed_share(const ref::Problem& problem, std::span<const ref::Block> blocks) {
@@ -113,7 +113,7 @@ class Checker {
 
   // Every element where that is cheap; otherwise those of the worst columns, beside the sums.
   [[nodiscard]] ref::Sketch finer_sketch() {
-    if (problem_.operations() < kCountingOperations / 10) return {problem_, 1};
+    if (problem_.operations() < kCountingOperations) return {problem_, 1};
     ref::Sketch sketch(problem_, ref::Sketch::block_for(problem_));
     std::vector<SuspectColumn>& suspects = gradients_->suspects;
     std::ranges::stable_sort(suspects, std::greater(), &SuspectColumn::ratio);

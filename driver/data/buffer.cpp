@@ -13,9 +13,9 @@ constexpr size_t kBand = 512;
 }  // namespace
 
 Buffer::Buffer(size_t bytes, size_t alignment, const BufferStyle& style)
-    : region_(take_region(bytes + alignment + kBand, style.huge_pages)),
+    : region_(take_region(bytes + alignment + kBand, !style.is_for_timing)),
       poison_(style.poison),
-      huge_pages_(style.huge_pages) {
+      huge_pages_(!style.is_for_timing) {
   const size_t offset =
       style.guarded_end == GuardedEnd::front ? 0 : (region_.size() - bytes) / alignment * alignment;
   bytes_ = region_.subspan(offset, bytes);

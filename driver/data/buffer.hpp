@@ -14,7 +14,8 @@ enum class GuardedEnd : uint8_t { back, front };
 struct BufferStyle {
   GuardedEnd guarded_end = GuardedEnd::back;
   std::byte poison{0xFF};  // NaN in every floating-point type
-  bool huge_pages = true;  // quicker to fault in, but not what an application usually has
+  bool is_for_timing =
+      false;  // then on small pages, as an application has, though huge ones fill faster
 };
 
 class Buffer {

@@ -1,14 +1,16 @@
 #include "driver/host/primitive.hpp"
 
 #include <hwy/cache_control.h>
-#include <malloc.h>
+
 #include <omp.h>
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "driver/host/activity.hpp"
+#include "driver/host/guarded_heap.hpp"
 #include "driver/host/module.hpp"
 #include "driver/host/translate.hpp"
 #include "driver/options/words.hpp"
@@ -33,13 +35,6 @@ class WithThreads {
 
  private:
   int earlier_;
-};
-
-// While it lives, malloc fills what it returns with ones, which poisons a library's own scratch.
-struct PoisonedHeap {
-  PoisonedHeap() { mallopt(M_PERTURB, 0x100); }
-  PoisonedHeap(const PoisonedHeap&) = delete;
-  ~PoisonedHeap() { mallopt(M_PERTURB, 0); }
 };
 
 bool holds_any(std::string_view name, std::string_view parts) {
@@ -127,7 +122,9 @@ void Primitive::load(const Operands& operands) {
   std::array<void*, ref::kTensorCount> data{};
   std::ranges::transform(operands.views(), data.begin(), &ref::View::data);
   const WithThreads threads(case_.create_context);
-  const PoisonedHeap poisoned;
+  // A GPU driver keeps what it allocates for good, and a time should not depend on this.
+  std::optional<GuardedHeap> guarded;
+  if (problem_.device.engine == BENCHRNN_CPU && !style_.is_for_timing) guarded.emplace(style_);
   const InBackend in_backend;
   require(backend_.load(instance_, data.data()));
 }
@@ -148,8 +145,8 @@ void Primitive::store() {
     const InBackend in_backend;
     require(backend_.store(instance_));
   }
-  for (const Allocation& allocation : allocations_) {
-    if (allocation.buffer.are_bands_intact()) continue;
+  const auto is_intact = [](const Allocation& it) { return it.buffer.are_bands_intact(); };
+  if (take_heap_damage() || !std::ranges::all_of(allocations_, is_intact)) {
     throw BackendError(BENCHRNN_FAILED, "it wrote outside the memory that it allocated");
   }
 }

@@ -12,7 +12,7 @@ namespace {
 using ref::CellKind;
 
 constexpr int kAttempts = 200;
-constexpr double kMostOperations = 2e8;
+constexpr double kMostOperations = 6e7;
 
 class Draw {
  public:

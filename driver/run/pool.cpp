@@ -92,7 +92,7 @@ void Pool::start_group(Worker& worker, size_t most) {
   const int share = std::max(1, threads_ / static_cast<int>(workers_.size()));
   Request request{
       {}, worker.is_exclusive ? threads_ : share, front.only_describe, settings_.against, risk_};
-  most = can_share_turn(front) ? std::min<size_t>(most, kLargestGroup) : 1;
+  most = can_share_turn(front) ? std::min(most, group_limit_) : 1;
   do {
     request.cases.push_back(queue_.front().words);
     worker.group.push_back(std::move(queue_.front()));
@@ -115,7 +115,10 @@ void Pool::attend(Worker& worker, bool is_readable) {
   WorkerProcess& process = *worker.process;
   if (is_readable) {
     if (!process.channel().receive()) return replace(worker, 0);
-    if (const auto line = process.channel().take_line()) finish_group(worker, read_results(*line));
+    if (const auto line = process.channel().take_line()) {
+      group_limit_ = std::min<size_t>(group_limit_ + 2, kLargestGroup);
+      finish_group(worker, read_results(*line));
+    }
   } else if (process.has_exited()) {
     replace(worker, 0);
   } else if (std::exchange(worker.progress, process.progress()) != worker.progress) {
@@ -140,6 +143,7 @@ void Pool::finish_group(Worker& worker, std::vector<Result> results) {
 }
 
 void Pool::replace(Worker& worker, double timeout) {
+  group_limit_ = group_limit_ / 2 + 1;
   const Death death = worker.process->bury(timeout);
   worker.process.reset();
   if (death.culprit < 0 && worker.idle_deaths++ < kIdleDeathsForgiven)

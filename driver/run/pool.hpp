@@ -65,6 +65,7 @@ class Pool {
   std::deque<Task> queue_;
   std::vector<std::pair<Task, Result>> finished_;
   std::function<void()> on_pause_;
+  size_t group_limit_ = kLargestGroup;  // lower while workers die, since each death wastes a group
   bool is_delivering_ = false;
 };
 

@@ -25,10 +25,20 @@ class Shrinker {
 
   std::vector<FailureGroup> run() {
     while (advance()) pool_.drain();
+    // Searches can end at sizes of which neither is smaller in every way. They are one group.
+    std::map<std::pair<std::string, std::string>, std::pair<double, FailureGroup>> by_options;
+    for (const auto& [key, search] : searches_) {
+      const auto& [repro, fault] = key;
+      auto& [size, group] = by_options[{repro.substr(0, repro.rfind(' ')), fault}];
+      if (group.cases.empty() || search.size < size) {
+        size = search.size;
+        group = {fault, repro, std::move(group.cases)};
+      }
+      group.cases.insert(group.cases.end(), search.cases.begin(), search.cases.end());
+    }
     std::vector<FailureGroup> groups;
-    for (auto& [key, search] : searches_) {
-      std::ranges::sort(search.cases);
-      groups.push_back({key.second, key.first, search.cases});
+    for (auto& entry : by_options) {
+      std::ranges::sort(groups.emplace_back(std::move(entry.second.second)).cases);
     }
     std::ranges::stable_sort(groups, std::greater(),
                              [](const FailureGroup& group) { return group.cases.size(); });
@@ -39,6 +49,7 @@ class Shrinker {
   struct Search {
     std::vector<Case> untried;  // the next one last
     std::vector<int64_t> cases;
+    double size = 0;
   };
 
   void arrive(const Case& at, const std::string& fault, const std::vector<int64_t>& cases) {
@@ -46,6 +57,7 @@ class Shrinker {
     Search& search = entry->second;
     search.cases.insert(search.cases.end(), cases.begin(), cases.end());
     if (!is_new) return;
+    search.size = at.problem.operations();
     search.untried = simplifications(at);
     std::ranges::reverse(search.untried);
   }

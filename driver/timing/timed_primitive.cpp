@@ -10,7 +10,7 @@ namespace benchrnn {
 namespace {
 
 // Page-aligned and on ordinary pages, as an application's tensors are.
-constexpr BufferStyle kTimingStyle{.guarded_end = GuardedEnd::front, .huge_pages = false};
+constexpr BufferStyle kTimingStyle{.guarded_end = GuardedEnd::front, .is_for_timing = true};
 
 void flush_denormals([[maybe_unused]] bool is_on) {
 #ifdef __x86_64__

@@ -141,9 +141,6 @@ class Rnn {
         asked[id] = id < first ? held_layouts_[id] : strided_layout(library_, as_named(tensor));
       }
     }
-    // oneDNN takes a final state in backward only together with its gradient.
-    if (first > 0 && !asked[BENCHRNN_DIFF_DST_ITER])
-      asked[BENCHRNN_DST_ITER] = asked[BENCHRNN_DST_ITER_C] = {};
 
     Pass pass{describe_pass(library_, problem_, host_, asked,
                             first == 0 ? nullptr : passes_[0].descriptor)};

@@ -59,6 +59,10 @@ const char* find_limit(const Library& library, const benchrnn_problem& problem) 
        "int8 needs weights in any layout"},
       {weight_gradients.rank > 0 && weight_gradients.any_layout == 0,
        "backward needs weights in any layout"},
+      {is_int8 && tensors[BENCHRNN_WEIGHTS_PEEPHOLE].rank > 0, "no int8 peephole"},
+      {weight_gradients.rank > 0 &&
+           tensors[BENCHRNN_DST_ITER].rank != tensors[BENCHRNN_DIFF_DST_ITER].rank,
+       "backward needs dst_iter and its gradient together"},
       {type == BENCHRNN_F16 && trains, "no f16 training"},
       {is_half && trains && infers_only, "no bf16 training with this instruction set"},
       {is_half && projects, "no bf16 or f16 projection"},

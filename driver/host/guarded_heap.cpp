@@ -1,0 +1,86 @@
+#include "driver/host/guarded_heap.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <new>
+
+namespace benchrnn {
+namespace {
+
+constexpr size_t kPage = 4096;
+
+struct Slot {
+  std::atomic<void*> address = nullptr;
+  Buffer* buffer = nullptr;
+};
+
+// free() can reach nothing but globals, and may be called before and after their constructors run.
+constinit std::array<Slot, 8> slots;
+constinit std::atomic<int> slots_in_use = 0;
+constinit std::atomic<bool> is_damaged = false;
+constinit thread_local const BufferStyle* guarding = nullptr;
+
+// Null if it cannot be guarded.
+[[maybe_unused]] void* allocate_guarded(size_t alignment, size_t bytes) noexcept try {
+  if (guarding == nullptr || bytes < kPage || alignment > kPage) return nullptr;
+  auto* slot = std::ranges::find(slots, nullptr, [](const Slot& it) { return it.address.load(); });
+  if (slot == slots.end()) return nullptr;
+  slot->buffer = new Buffer(bytes, alignment, *guarding);
+  slot->buffer->fill_with_poison();
+  ++slots_in_use;
+  return slot->address = slot->buffer->bytes().data();
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
+[[maybe_unused]] bool free_guarded(void* address) noexcept {
+  if (slots_in_use.load(std::memory_order_relaxed) == 0 || address == nullptr) return false;
+  for (Slot& slot : slots) {
+    if (slot.address != address) continue;
+    const Buffer* buffer = slot.buffer;
+    slot.address = nullptr;
+    --slots_in_use;
+    if (!buffer->are_bands_intact()) is_damaged = true;
+    delete buffer;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+GuardedHeap::GuardedHeap(const BufferStyle& style) { guarding = &style; }
+
+GuardedHeap::~GuardedHeap() { guarding = nullptr; }
+
+bool take_heap_damage() { return is_damaged.exchange(false); }
+
+}  // namespace benchrnn
+
+// AddressSanitizer replaces these itself, and guards as well.
+#ifndef __SANITIZE_ADDRESS__
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-*)
+extern "C" {
+
+void* __libc_memalign(size_t alignment, size_t bytes);
+void __libc_free(void* address);
+
+[[gnu::visibility("default")]] int posix_memalign(void** address, size_t alignment,
+                                                  size_t bytes) noexcept {
+  if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return EINVAL;
+  void* memory = benchrnn::allocate_guarded(alignment, bytes);
+  if (memory == nullptr) memory = __libc_memalign(alignment, bytes);
+  if (memory == nullptr) return ENOMEM;
+  *address = memory;
+  return 0;
+}
+
+[[gnu::visibility("default")]] void free(void* address) noexcept {
+  if (!benchrnn::free_guarded(address)) __libc_free(address);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-*)
+#endif

@@ -1,0 +1,20 @@
+// A library's own scratch memory comes from posix_memalign, where an overrun would pass unseen and
+// damage a later case. This program replaces that function, to guard and poison it like a tensor.
+#pragma once
+
+#include "driver/data/buffer.hpp"
+
+namespace benchrnn {
+
+// While it lives, this thread's aligned allocations of a page or more are guarded.
+class GuardedHeap {
+ public:
+  explicit GuardedHeap(const BufferStyle& style);
+  GuardedHeap(const GuardedHeap&) = delete;
+  ~GuardedHeap();
+};
+
+// Whether a guarded allocation that has been freed since the last call was written out of bounds.
+bool take_heap_damage();
+
+}  // namespace benchrnn
