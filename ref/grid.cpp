@@ -67,6 +67,7 @@ class Stack {
   Step step_at(int64_t layer, int64_t position, bool may_jump) {
     const bool is_shown = may_jump && layer + 1 == problem_.layers &&
                           problem_.direction != Direction::sum &&
+                          (problem_.quantization || problem_.relu_slope >= 0) &&
                           model_.tensors[Tensor::dst_layer].data != nullptr;
     if (is_shown) {
       route_.read(model_.tensors[Tensor::dst_layer], position, first_output_, tape_.shown[0]);

@@ -34,6 +34,8 @@ void Jumps::quantize(Channels values, bool is_output) {
   const Quantization& grid = *model_.problem.quantization;
   const bool is_shown = is_output && !shown_.empty();
   const double quantum = 1.0 / grid.scale;
+  const Format& levels = format_of(model_.tensors[Tensor::src_layer].type);
+  const double lowest = is_output && model_.problem.projection ? levels.lowest : grid.lowest_hidden;
   for (size_t channel = 0; channel < values.size(); ++channel) {
     for (int at = 0; at < kLanes; ++at) {
       const Lane& lane = block_[at];
@@ -41,8 +43,8 @@ void Jumps::quantize(Channels values, bool is_output) {
         values[channel][at] = values[channel][lane.exact_lane];
         continue;
       }
-      const double level = std::clamp<double>(values[channel][at] * grid.scale + grid.shift,
-                                              grid.lowest_state, grid.highest_state);
+      const double level =
+          std::clamp<double>(values[channel][at] * grid.scale + grid.shift, lowest, levels.highest);
       double rounded = nearest_integer(level);
       if (std::abs(level - rounded) > 0.5 - kTieWidth) {
         const double chosen = is_shown ? shown_[channel][at] * grid.scale + grid.shift : NAN;

@@ -33,7 +33,7 @@ struct Omissions {
 // An 8-bit activation is round(value * scale + shift), and an 8-bit weight is value * its scale.
 struct Quantization {
   float scale = 1, shift = 0;
-  float lowest_state = 0, highest_state = 0;            // where computed states saturate
+  float lowest_hidden = 0;  // the lowest level of a cell's result, before any projection
   std::vector<float> weight_scales, projection_scales;  // one, or one for each gate and channel
 };
 

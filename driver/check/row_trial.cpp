@@ -36,13 +36,39 @@ void add_round(const ref::Series& output, int64_t slices, int rounds, Estimate& 
   }
 }
 
-// Once a draw's tie has gone the other way, any later int8 state of the row may be one level off.
-double variance_floor(const ref::Model& model, Tensor tensor, std::span<const double> variances) {
+// The distance between two int8 levels in the tensor; 0 if it holds none.
+double level_of(const ref::Model& model, Tensor tensor) {
   const auto& grid = model.problem.quantization;
   if (!grid || tensor == Tensor::dst_iter_c) return 0;
-  const double level = format_of(model.tensors[tensor].type).is_integer() ? 1 : 1.0 / grid->scale;
+  return format_of(model.tensors[tensor].type).is_integer() ? 1 : 1.0 / grid->scale;
+}
+
+// Once a draw's tie has gone the other way, any later int8 state of the row may be one level off.
+double variance_floor(const ref::Model& model, Tensor tensor, std::span<const double> variances) {
+  const double level = level_of(model, tensor);
   const bool has_diverged = std::ranges::max(variances) > level * level / 100;
   return has_diverged ? 2.1 * std::pow(level / element_deviations(model), 2) : 0;
+}
+
+// Ties move a state by more than a level only together with many others. So whatever the draws did,
+// a row's only wrong element may be off by one level at most.
+void judge_lone_error(const ref::Model& model, Tensor tensor, int64_t row,
+                      std::span<const double> expected, Findings& findings) {
+  const ref::View& view = model.tensors[tensor];
+  const double level = level_of(model, tensor);
+  if (level == 0 || view.width() < 16 || findings.mismatches[tensor].count > 0) return;
+  std::vector<double> actual(view.width());
+  std::vector<Offender> wrong;
+  for (int64_t slice = 0; slice < slices_of(view) && wrong.size() < 2; ++slice) {
+    const int64_t line = slice * model.problem.batch + row;
+    view.read(line, 0, actual);
+    for (int64_t at = 0; at < view.width(); ++at) {
+      const double right = expected[slice * view.width() + at];
+      if (std::abs(actual[at] - right) < level / 2) continue;
+      wrong.push_back({view.index_of(line, at), right, actual[at], 1.01 * level});
+    }
+  }
+  if (wrong.size() == 1 && wrong[0].excess() > 1) findings.mismatches[tensor].add(wrong[0]);
 }
 
 // Returns the slice's summed squared errors, in units of its variance.
@@ -88,6 +114,7 @@ void judge(const ref::Model& model, Tensor tensor, int64_t row, const Estimate& 
                            expected.subspan(slice * width, width),
                            variances.subspan(slice * width, width), findings);
   }
+  judge_lone_error(model, tensor, row, expected, findings);
   const auto count = static_cast<double>(expected.size());
   findings.note_norm(tensor, norm_ratio(squares, count, element_deviations(model)));
   if (is_drowned(std::accumulate(variances.begin(), variances.end(), 0.0),

@@ -1,6 +1,9 @@
 #include "driver/data/buffer.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "driver/data/regions.hpp"
@@ -31,6 +34,7 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(band_before_, other.band_before_);
   std::swap(band_after_, other.band_after_);
   std::swap(poison_, other.poison_);
+  std::swap(seal_, other.seal_);
   std::swap(huge_pages_, other.huge_pages_);
   return *this;
 }
@@ -47,6 +51,15 @@ void Buffer::fill_with_poison() const {
 
 bool Buffer::are_bands_intact() const {
   return is_all(band_before_, poison_) && is_all(band_after_, poison_);
+}
+
+uint64_t Buffer::digest() const {
+  std::atomic<uint64_t> sum = 0;
+  in_pieces(std::ssize(bytes_), 1 << 20, [&](int64_t first, int64_t last) {
+    sum +=
+        XXH3_64bits(bytes_.data() + first, last - first) * (2 * static_cast<uint64_t>(first) + 1);
+  });
+  return sum;
 }
 
 bool is_all(std::span<const std::byte> bytes, std::byte value) {

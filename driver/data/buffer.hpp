@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace benchrnn {
@@ -31,8 +32,15 @@ class Buffer {
   [[nodiscard]] std::byte poison() const { return poison_; }
   void fill_with_poison() const;
   [[nodiscard]] bool are_bands_intact() const;
+  // Remembers the contents.
+  void seal() { seal_ = digest(); }
+  // True too if it was never sealed.
+  [[nodiscard]] bool is_as_sealed() const { return !seal_ || *seal_ == digest(); }
 
  private:
+  [[nodiscard]] uint64_t digest() const;
+
+  std::optional<uint64_t> seal_;
   std::span<std::byte> region_, bytes_, band_before_, band_after_;
   std::byte poison_{};
   bool huge_pages_ = false;

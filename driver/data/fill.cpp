@@ -29,12 +29,6 @@ void place_near_levels(uint64_t key, const ref::Quantization& grid, std::span<fl
   }
 }
 
-// No output shows which side of the kink a hidden ReLU is on, so a large bias keeps most clear of
-// it.
-void keep_clear_of_kink(std::span<float> bias) {
-  for (float& value : bias) value += std::copysign(1.25F, value);
-}
-
 // From where tanh rounds to 1 to past where exp overflows in f32.
 void saturate_some(uint64_t key, std::span<float> bias) {
   for (float& value : bias) {
@@ -60,7 +54,8 @@ void fill_normal(const Case& c, const ref::Problem& problem, Tensor tensor, cons
     } else if (tensor == Tensor::bias && problem.has_relu()) {
       const bool is_hidden =
           index[0] + 1 < problem.layers || problem.direction == ref::Direction::sum;
-      if (is_hidden) keep_clear_of_kink(values);
+      for (float& value : values)
+        value += is_hidden && avoids_kink(c) ? std::copysign(2.0F, value) : 0;
     } else if (tensor == Tensor::bias && c.fill == Fill::saturated && !problem.linear) {
       saturate_some(ref::key_of(c.seed, Stream::saturation, line), values);
     }
@@ -72,7 +67,9 @@ void fill_normal(const Case& c, const ref::Problem& problem, Tensor tensor, cons
 float initial_gradient_size(const ref::Problem& problem, double data_size) {
   const double terms = static_cast<double>(problem.steps) * static_cast<double>(problem.batch);
   int exponent = 0;
-  std::frexp(std::sqrt(terms) * data_size / 24, &exponent);
+  // A gate and its slope each shrink the gradient.
+  const double share = problem.cell == ref::CellKind::rnn ? 0.4 : 0.06;
+  std::frexp(std::sqrt(terms) * data_size * share, &exponent);
   return std::ldexp(1.0F, std::clamp(exponent, -100, 100));
 }
 
@@ -108,9 +105,9 @@ Filling fill_inputs(const Case& c, const ref::Problem& problem, const Views& vie
     } else if (!is_matrix(tensor)) {
       fill_normal(c, problem, tensor, view);
     } else if (c.fill == Fill::random) {
-      fill_random_weights(c.seed, problem, tensor, view);
+      fill_random_weights(c, tensor, view);
     } else {
-      filling.factors[tensor] = fill_factored_weights(c.seed, problem, tensor, view);
+      filling.factors[tensor] = fill_factored_weights(c, tensor, view);
     }
   }
   for (const Tensor tensor : ref::kTensors) {

@@ -1,9 +1,7 @@
 #include "driver/data/operands.hpp"
 
-#include <xxhash.h>
-
 #include <algorithm>
-#include <atomic>
+
 #include <cstring>
 
 namespace benchrnn {
@@ -50,18 +48,9 @@ void Operands::copy_inputs_from(const Operands& other, bool with_gradients) {
   }
 }
 
-uint64_t Operands::digest(Tensor tensor) const {
-  const std::span<const std::byte> all = bytes(tensor);
-  std::atomic<uint64_t> sum = 0;
-  in_pieces(std::ssize(all), 1 << 20, [&](int64_t first, int64_t last) {
-    sum += XXH3_64bits(&all[first], last - first) * (2 * static_cast<uint64_t>(first) + 1);
-  });
-  return sum;
-}
-
 void Operands::seal() {
   for (const Tensor tensor : ref::kTensors) {
-    if (views_[tensor] && !ref::is_output(tensor)) digests_[tensor] = digest(tensor);
+    if (views_[tensor] && !ref::is_output(tensor)) buffers_[tensor].seal();
   }
 }
 
@@ -70,8 +59,7 @@ std::optional<Damage> Operands::find_damage() const {
     if (!views_[tensor]) continue;
     if (!buffers_[tensor].are_bands_intact()) return Damage{tensor, "was written out of bounds"};
     if (!ref::is_output(tensor)) {
-      if (digest(tensor) != digests_[tensor])
-        return Damage{tensor, "is an input, and was modified"};
+      if (!buffers_[tensor].is_as_sealed()) return Damage{tensor, "is an input, and was modified"};
       continue;
     }
     bool is_intact = true;

@@ -35,14 +35,12 @@ class Operands {
   [[nodiscard]] std::optional<ref::Tensor> find_difference(const Operands& other) const;
 
  private:
-  [[nodiscard]] uint64_t digest(ref::Tensor tensor) const;
   void for_each_gap(ref::Tensor tensor,
                     const std::function<void(std::span<std::byte>)>& visit) const;
 
   Views views_;
   BufferStyle style_;
   ref::PerTensor<Buffer> buffers_;
-  ref::PerTensor<uint64_t> digests_{};
 };
 
 }  // namespace benchrnn

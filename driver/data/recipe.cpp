@@ -44,7 +44,7 @@ ref::Quantization draw_quantization(const Case& c) {
   ref::Quantization grid{63,
                          levels.lowest < 0 ? 0.0F : 64.0F,
                          static_cast<float>(levels.lowest),
-                         static_cast<float>(levels.highest),
+
                          {},
                          {}};
   grid.weight_scales = draw_scales(
@@ -63,12 +63,15 @@ struct Gains {
   WeightSize recurrent;
 };
 
-Gains gains_of(const ref::Problem& problem) {
+Gains gains_of(const Case& c) {
+  const ref::Problem& problem = c.problem;
   if (problem.cell == CellKind::lstm) return {1, problem.projection ? 1.5 : 2, {1, 0}};
   if (problem.cell != CellKind::rnn) return {1, 1.25, {1, 0}};
   if (problem.has_relu()) {
-    const double steepest = std::max(1.0F, problem.relu_slope);
-    return {0.5, 0.5 / steepest, {0.5 / steepest, 0.9 / steepest}};
+    const double steepest = std::max(1.0F, std::abs(problem.relu_slope));
+    const WeightSize recurrent{0.5 / steepest, 0.9 / steepest};
+    return avoids_kink(c) ? Gains{0.5, 0.35 / steepest, recurrent}
+                          : Gains{1, 0.8 / steepest, recurrent};
   }
   if (problem.activation == ref::Activation::logistic) return {1, 3, {2, 4}};
   return {1, 1, {0.5, 1.5}};
@@ -83,9 +86,15 @@ ref::Problem complete_problem(const Case& c) {
   return problem;
 }
 
-WeightSize weight_size(const ref::Problem& problem, Tensor weights, int64_t layer) {
+bool avoids_kink(const Case& c) {
+  const ref::Problem& problem = c.problem;
+  return problem.has_relu() && problem.is_backward() &&
+         operand_format(c.config->src_layer, problem.math).significand_bits < 24;
+}
+
+WeightSize weight_size(const Case& c, Tensor weights, int64_t layer) {
   if (weights == Tensor::weights_projection) return {1.5, 0};
-  const Gains gains = gains_of(problem);
+  const Gains gains = gains_of(c);
   if (weights == Tensor::weights_iter) return gains.recurrent;
   return {layer == 0 ? gains.first_layer : gains.upper_layers, 0};
 }

@@ -13,11 +13,15 @@ inline constexpr float kLargestInt8Weight = 64;
 // The case's problem with what is drawn from the seed: lengths and int8 scales.
 ref::Problem complete_problem(const Case& c);
 
+// Below f32, too many ReLU inputs lie within noise of the kink to be settled one by one. Where no
+// output shows them, a large bias keeps them clear of it.
+bool avoids_kink(const Case& c);
+
 struct WeightSize {
   double gain;          // the weights' rms times the root of the number of inputs
   double largest_norm;  // a bound on the matrix's spectral norm; 0 for none
 };
-WeightSize weight_size(const ref::Problem& problem, ref::Tensor weights, int64_t layer);
+WeightSize weight_size(const Case& c, ref::Tensor weights, int64_t layer);
 
 // The standard deviation of any other input, in real units.
 float deviation_of(const ref::Problem& problem, ref::Tensor tensor);

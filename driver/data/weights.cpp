@@ -91,14 +91,14 @@ void keep_bits(int bits, std::span<float> values) {
 }
 
 std::vector<std::shared_ptr<const ref::KroneckerMatrix>> fill_factored_weights(
-    uint64_t seed, const ref::Problem& problem, ref::Tensor tensor, const ref::View& view) {
+    const Case& c, ref::Tensor tensor, const ref::View& view) {
   const int64_t gates = ref::matrices_per_layer(view);
   std::vector<std::shared_ptr<const ref::KroneckerMatrix>> matrices;
-  for (int64_t layer = 0; layer < problem.stacked_layers(); ++layer) {
-    const WeightSize size = weight_size(problem, tensor, layer / problem.directions());
+  for (int64_t layer = 0; layer < c.problem.stacked_layers(); ++layer) {
+    const WeightSize size = weight_size(c, tensor, layer / c.problem.directions());
     for (int64_t gate = 0; gate < gates; ++gate) {
-      matrices.push_back(draw_matrix(ref::key_of(seed, tensor, layer, gate), view,
-                                     operand_format(view.type, problem.math), size));
+      matrices.push_back(draw_matrix(ref::key_of(c.seed, tensor, layer, gate), view,
+                                     operand_format(view.type, c.problem.math), size));
     }
   }
   write_lines(view, [&](int64_t /*line*/, const ref::Index& index, std::span<float> values) {
@@ -108,14 +108,13 @@ std::vector<std::shared_ptr<const ref::KroneckerMatrix>> fill_factored_weights(
   return matrices;
 }
 
-void fill_random_weights(uint64_t seed, const ref::Problem& problem, ref::Tensor tensor,
-                         const ref::View& view) {
-  ref::Format format = operand_format(view.type, problem.math);
+void fill_random_weights(const Case& c, ref::Tensor tensor, const ref::View& view) {
+  ref::Format format = operand_format(view.type, c.problem.math);
   if (format.is_integer()) format.lowest = -(format.highest = kLargestInt8Weight);
   const auto inputs = static_cast<double>(view.dims[2]);
   const auto outputs = static_cast<double>(view.width());
   write_lines(view, [&](int64_t line, const ref::Index& index, std::span<float> values) {
-    const WeightSize size = weight_size(problem, tensor, index[0]);
+    const WeightSize size = weight_size(c, tensor, index[0]);
     double deviation = size.gain / std::sqrt(inputs);
     if (size.largest_norm > 0) {
       // A normal matrix's norm is very seldom above this many deviations.
@@ -123,7 +122,7 @@ void fill_random_weights(uint64_t seed, const ref::Problem& problem, ref::Tensor
           std::min(deviation, size.largest_norm / (std::sqrt(inputs) + std::sqrt(outputs) + 2));
     }
     if (format.is_integer()) deviation = kLargestInt8Weight / 4;
-    ref::draw_normal(ref::key_of(seed, tensor, line), static_cast<float>(deviation), values);
+    ref::draw_normal(ref::key_of(c.seed, tensor, line), static_cast<float>(deviation), values);
     round_to(format, values);
   });
 }

@@ -149,10 +149,17 @@ void Primitive::store() {
   if (take_heap_damage() || !std::ranges::all_of(allocations_, is_intact)) {
     throw BackendError(BENCHRNN_FAILED, "it wrote outside the memory that it allocated");
   }
+  for (const auto& [buffer, copy_of] : allocations_) {
+    if (buffer.is_as_sealed()) continue;
+    throw BackendError(BENCHRNN_FAILED, "it modified its copy of " + name_of(ref::Tensor(copy_of)));
+  }
 }
 
 void Primitive::execute(const Operands& operands) {
   load(operands);
+  for (auto& [buffer, copy_of] : allocations_) {
+    if (copy_of < BENCHRNN_TENSOR_COUNT && !is_output(ref::Tensor(copy_of))) buffer.seal();
+  }
   run(BENCHRNN_FORWARD);
   if (problem_.purpose == BENCHRNN_GRADIENTS) run(BENCHRNN_BACKWARD);
   store();

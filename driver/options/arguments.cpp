@@ -47,6 +47,8 @@ class Reader {
 
   RunSettings read_command_line(const std::vector<std::string>& words) {
     for (const std::string& word : words) read_located(word, [] { return "command line"; });
+    // --version then describes the backend in force.
+    if (run_.version && !settings_.items(*find_case_option("backend")).empty()) read_word("sic1");
     const bool runs_cases = !(run_.help || run_.version || run_.merge || run_.compare);
     if (runs_cases && has_problem_ && !unused_option_.empty()) {
       throw UsageError(fmt::format(

@@ -92,7 +92,7 @@ std::vector<CaseOption> make_table() {
        "layouts of diff_src_layer and diff_dst_layer, if not those of --tag"},
       {"omit", problem, only_changed, 24, special::omissions(),
        "leave out these states, with their cell states and gradients"},
-      {"alpha", problem, only_changed, 25, F::real("X", in_problem(&P::relu_slope), 0, 16),
+      {"alpha", problem, only_changed, 25, F::real("X", in_problem(&P::relu_slope), -16, 16),
        "ReLU's slope below zero"},
       {"lengths", problem, only_changed, 26, F::choice(&Case::is_ragged, {"equal", "ragged"}),
        "of the batch's sequences"},

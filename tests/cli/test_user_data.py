@@ -1,0 +1,77 @@
+"""--data and --dump."""
+
+import numpy as np
+import pytest
+
+LSTM = ["--alg=VANILLA_LSTM", "--prop=BWD_DW", "l2t3mb4sic5"]
+
+
+def normal(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+@pytest.mark.parametrize("words", [LSTM, ["--alg=VANILLA_GRU", "--cfg=f32u8f32u8", "t3sic8"]])
+def test_a_dump_reads_back_as_the_same_case(benchrnn, tmp_path, words):
+    assert benchrnn("--dump=first", *words, cwd=tmp_path).statuses == ["PASSED"]
+    assert benchrnn("--data=first", "--dump=second", *words, cwd=tmp_path).statuses == ["PASSED"]
+    files = list((tmp_path / "first").iterdir())
+    assert len(files) > 8
+    for file in files:
+        np.testing.assert_allclose(np.load(tmp_path / "second" / file.name), np.load(file), atol=1e-12)
+        if ".actual" in file.name:
+            expected = np.load(str(file).replace(".actual", ".expected"))
+            np.testing.assert_allclose(np.load(file), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64])
+def test_users_tensors_are_used_and_the_rest_generated(benchrnn, tmp_path, kind, order):
+    source = normal(3, 4, 5).astype(kind, order=order)
+    np.save(tmp_path / "src_layer.npy", source)
+    assert benchrnn(f"--data={tmp_path}", f"--dump={tmp_path}/out", *LSTM).statuses == ["PASSED"]
+    np.testing.assert_array_equal(np.load(tmp_path / "out/src_layer.npy"), source.astype(np.float32))
+
+
+@pytest.mark.parametrize("scale", [0, 1e-12, 1e-4, 1e3])
+@pytest.mark.parametrize("tensor", ["src_layer", "diff_dst_layer"])
+def test_thresholds_follow_the_datas_scale(benchrnn, tmp_path, tensor, scale):
+    np.save(tmp_path / f"{tensor}.npy", scale * normal(3, 4, 5))
+    assert benchrnn(f"--data={tmp_path}", *LSTM).statuses == ["PASSED"]
+
+
+def test_a_chaotic_recurrence_is_mistrusted_not_passed(benchrnn, tmp_path):
+    np.save(tmp_path / "weights_iter.npy", normal(1, 1, 64, 1, 64))
+    run = benchrnn(f"--data={tmp_path}", "--activation=TANH", "t300sic64")
+    assert run.statuses == ["MISTRUSTED"]
+    assert "rounding noise is over a quarter of dst_layer" in run.output
+
+
+def save_truncated(path):
+    np.save(path, normal(3, 4, 5))
+    path.write_bytes(path.read_bytes()[:-8])
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "advice"),
+    [
+        ("src_layer", lambda path: np.save(path, normal(4, 3, 5)), "its shape is (4, 3, 5); expected (3, 4, 5)"),
+        ("src_layer", save_truncated, "truncated: it holds 472 bytes of data; expected 480"),
+        ("src_layer", lambda path: path.write_bytes(b"\x93NUM"), "truncated, or not a .npy file"),
+        ("src_layer", lambda path: np.save(path, np.ones((3, 4, 5), int)), "expected float16, float32"),
+        ("src_layer", lambda path: np.save(path, np.full((3, 4, 5), np.nan)), "element 0 is nan"),
+        ("src_layr", lambda path: np.save(path, normal(3, 4, 5)), "no input has this name"),
+    ],
+)
+def test_a_bad_file_is_named_with_what_was_expected(benchrnn, tmp_path, name, make, advice):
+    make(tmp_path / f"{name}.npy")
+    run = benchrnn(f"--data={tmp_path}", *LSTM)
+    assert run.status != 0
+    assert f"{name}.npy: " in run.errors + run.output
+    assert advice in run.errors + run.output
+
+
+def test_a_dump_never_replaces_files(benchrnn, tmp_path):
+    np.save(tmp_path / "src_layer.npy", normal(2))
+    assert "already holds .npy files" in benchrnn(f"--dump={tmp_path}", "sic4").errors
+    assert "--dump holds one case" in benchrnn(f"--dump={tmp_path}/new", "sic4", "sic5").errors
+    np.testing.assert_array_equal(np.load(tmp_path / "src_layer.npy"), normal(2))
