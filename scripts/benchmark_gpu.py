@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the native backend against cuDNN's fastest algorithm, interleaved in one run.
+"""Times the native backend's default implementation against cuDNN's fastest algorithm, interleaved in one run.
 
 An entry is a problem, a type, and inference or training (FWD_D plus BWD_DW). The exit status is 1
 if a case fails, or lacks either time.
@@ -119,12 +119,32 @@ def print_means(entries: dict[Key, Entry]) -> None:
             )
 
 
-def measure(arguments: argparse.Namespace, report: Path) -> None:
-    command = [str(arguments.binary), "--engine=gpu", "--backend=native", "--against=cudnn"]
-    command += ["--mode=P", "--pick-impl=fastest", "--fix-times-per-prb=7", f"--json={report}"]
-    command += [*arguments.options.split(), f"--batch={arguments.batch}"]
+def read_cases(reports: Iterable[Path]) -> list[Record]:
+    records = [json.loads(line) for report in reports for line in report.read_text().splitlines()]
+    return [record for record in records if record["type"] == "case"]
+
+
+def run(binary: Path, words: Sequence[str], report: Path) -> None:
+    command = [str(binary), "--engine=gpu", "--backend=native", f"--json={report}", *words]
     if subprocess.run(command, stdout=sys.stderr, check=False).returncode not in (0, 1):
         sys.exit(2)
+
+
+def pinned(case: Record, skipped: Sequence[str]) -> list[str]:
+    """The case, held to the implementation that native chose, so that only cuDNN gets a choice."""
+    *options, shape = (word for word in case["repro"].split() if not word.startswith("--mode="))
+    if "measured" in case:
+        options.append(f"--impl={case['measured']['implementation']}")
+    options.append("--skip-impl=" + ",".join(["recompute", "sgemm", *skipped]))
+    return ["--reset", *options, shape]
+
+
+def measure(arguments: argparse.Namespace, report: Path) -> None:
+    run(arguments.binary, ["--mode=I", f"--batch={arguments.batch}"], report)
+    words = ["--against=cudnn", "--mode=P", "--pick-impl=fastest", "--fix-times-per-prb=7"]
+    words += arguments.options.split()
+    words += [word for case in read_cases([report]) for word in pinned(case, arguments.skip)]
+    run(arguments.binary, words, report)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -135,6 +155,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--binary", type=Path, default=ROOT / "build" / "benchrnn", help="benchrnn")
     add("--batch", type=Path, default=ROOT / "inputs" / "gpu_table", help="the problems")
     add("--options", default="", help="more for benchrnn, as in --options=--mode=CP")
+    add("--skip", nargs="+", default=[], help="cuDNN algorithms not to try")
     add("--json", type=Path, help="keep benchrnn's report there")
     add("--read", type=Path, nargs="+", help="summarise these reports, and run nothing")
     return parser.parse_args()
@@ -146,8 +167,7 @@ def main() -> int:
         reports = arguments.read or [arguments.json or Path(folder) / "report.json"]
         if not arguments.read:
             measure(arguments, reports[0])
-        records = [json.loads(line) for each in reports for line in each.read_text().splitlines()]
-    cases = [record for record in records if record["type"] == "case"]
+        cases = read_cases(reports)
     entries = collect(cases)
     print_entries(entries)
     print()

@@ -9,6 +9,8 @@
 namespace benchrnn::native {
 namespace {
 
+constexpr int64_t kStepsWorthTurning = 8;
+
 // An LBR cell keeps its recurrent candidate beside the gates.
 int64_t gate_channels(const benchrnn_problem& problem) {
   const bool extra =
@@ -164,6 +166,12 @@ void Buffers::make_recurrence_scratch(const Implementation& implementation) {
                               std::max(gate_channels(problem), problem.output_channels));
   const int64_t widest =
       std::max({problem.state_channels, problem.hidden_channels, problem.output_channels});
+  if (implementation.products == Products::tf32 && problem.steps >= kStepsWorthTurning) {
+    turned_weights =
+        make("the turned weights", BENCHRNN_F32, 1, 1,
+             aligned_length(problem.state_channels) *
+                 aligned_length(cuda::gate_count(problem.cell) * problem.hidden_channels));
+  }
   step.cell = make_step("a step's cell state", BENCHRNN_F32, widest);
   if (!steps_backward) return;
   step.diff_state = make_step("the state's gradient", BENCHRNN_F32, widest);

@@ -35,6 +35,7 @@ class Buffers {
   View partial_sums;
   View gemm_workspace;
   View ring;
+  View turned_weights;  // one layer's recurrent weights, for stepwise tf32
   StepBuffers step;
   // For int8: the weights as f32, by tensor, and their scales.
   std::array<View, BENCHRNN_TENSOR_COUNT> wide_weights;

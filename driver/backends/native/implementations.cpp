@@ -13,7 +13,7 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 
 struct Option {
   std::optional<Tiling> tiling;
-  double cycles = kNever;  // of one step
+  double nanoseconds = kNever;  // of one layer
 };
 
 // Its strides are 32-bit. Those of the workspace are, for any problem that has a tiling.
@@ -47,19 +47,21 @@ Products fastest_products(const benchrnn_problem& problem, const Chip& chip) {
   return chip.is_hopper ? Products::split_tf32 : Products::plain;
 }
 
-// Two launches, and the slower of the product's arithmetic and of reading the weights.
+// Launches, the product's arithmetic and the reading of its weights, as measured on an H100.
 Option stepwise(const benchrnn_problem& problem, const Chip& chip) {
-  constexpr double kLaunchCycles = 13000;
-  const Arithmetic arithmetic = arithmetics(problem).front();
-  double multiplies_per_cycle = 1300;
-  if (arithmetic == Arithmetic::tf32) multiplies_per_cycle = 600;
-  if (arithmetic == Arithmetic::split_tf32) multiplies_per_cycle = chip.is_hopper ? 200 : 90;
+  const Products products = fastest_products(problem, chip);
+  const int bytes = operand_bytes(arithmetics(problem).front());
+  double multiplies_per_nanosecond = bytes == 2 ? 1700 : 150;  // on each multiprocessor
+  if (products == Products::tf32) multiplies_per_nanosecond = 900;
+  if (products == Products::split_tf32) multiplies_per_nanosecond = 320;
   const double weights = static_cast<double>(problem.state_channels * problem.hidden_channels) *
                          cuda::gate_count(problem.cell) / chip.multiprocessors;
-  const double cycles =
-      std::max(weights * static_cast<double>(problem.batch) / multiplies_per_cycle,
-               weights * operand_bytes(arithmetic) / 16);
-  return {std::nullopt, cuda::direction_count(problem) * (kLaunchCycles + cycles)};
+  const double product =
+      weights * ((static_cast<double>(problem.batch) / multiplies_per_nanosecond) + (bytes / 18.0));
+  const bool is_unaligned =
+      products != Products::split_tf32 && problem.hidden_channels * bytes % 16 != 0;
+  const double step = std::max(12000.0, 7000 + (is_unaligned ? 2.5 * product : product));
+  return {std::nullopt, cuda::direction_count(problem) * static_cast<double>(problem.steps) * step};
 }
 
 Option persistent(const benchrnn_problem& problem, benchrnn_pass pass, Exchange exchange,
@@ -68,8 +70,9 @@ Option persistent(const benchrnn_problem& problem, benchrnn_pass pass, Exchange 
   if (!can_persist(problem)) return best;
   for (const Recurrence& recurrence : recurrences(problem, pass)) {
     for (const Tiling& tiling : tilings(recurrence, chip)) {
-      const double cycles = step_cycles(tiling, chip);
-      if (tiling.exchange == exchange && cycles < best.cycles) best = {tiling, cycles};
+      const double nanoseconds = sweep_nanoseconds(tiling, problem.steps);
+      if (tiling.exchange == exchange && nanoseconds < best.nanoseconds)
+        best = {tiling, nanoseconds};
     }
   }
   return best;
@@ -79,7 +82,7 @@ struct Family {
   const char* name;
   Option forward;
   Option backward;
-  [[nodiscard]] double cycles() const { return forward.cycles + backward.cycles; }
+  [[nodiscard]] double nanoseconds() const { return forward.nanoseconds + backward.nanoseconds; }
 };
 
 std::vector<Family> families(const benchrnn_problem& problem, const Chip& chip) {
@@ -94,10 +97,10 @@ std::vector<Family> families(const benchrnn_problem& problem, const Chip& chip) 
     for (Family& each : all) each.backward = {std::nullopt, 0};
     return all;
   }
-  const auto forward =
-      std::ranges::min_element(all, {}, [](const Family& each) { return each.forward.cycles; });
-  const auto backward =
-      std::ranges::min_element(all, {}, [](const Family& each) { return each.backward.cycles; });
+  const auto forward = std::ranges::min_element(
+      all, {}, [](const Family& each) { return each.forward.nanoseconds; });
+  const auto backward = std::ranges::min_element(
+      all, {}, [](const Family& each) { return each.backward.nanoseconds; });
   if (forward != backward) all.push_back({"hybrid", forward->forward, backward->backward});
   return all;
 }
@@ -121,8 +124,8 @@ std::vector<Recurrence> recurrences(const benchrnn_problem& problem, benchrnn_pa
 
 std::vector<Implementation> implementations(const benchrnn_problem& problem, const Chip& chip) {
   std::vector<Family> ranked = families(problem, chip);
-  std::erase_if(ranked, [](const Family& family) { return family.cycles() == kNever; });
-  std::ranges::stable_sort(ranked, {}, &Family::cycles);
+  std::erase_if(ranked, [](const Family& family) { return family.nanoseconds() == kNever; });
+  std::ranges::stable_sort(ranked, {}, &Family::nanoseconds);
   std::vector<Implementation> all;
   const auto add_variant = [&](const char* suffix, Products products, bool recomputes) {
     for (const Family& family : ranked) {

@@ -14,7 +14,7 @@ constexpr std::array kMatrices{BENCHRNN_WEIGHTS_LAYER,      BENCHRNN_WEIGHTS_ITE
                                BENCHRNN_DIFF_WEIGHTS_ITER,  BENCHRNN_DIFF_WEIGHTS_PROJECTION};
 
 // Counts within a layer are 32-bit, and a grid has at most 65535 blocks of channels.
-constexpr int64_t kMostRowsOrSteps = int64_t{1} << 30;
+constexpr int64_t kMostRows = int64_t{1} << 30;
 constexpr int64_t kMostChannels = 4'000'000;
 
 bool is_adjacent(const benchrnn_tensor& tensor, int axis) {
@@ -65,10 +65,10 @@ void require_support(const benchrnn_problem& problem) {
       throw BackendError(BENCHRNN_UNSUPPORTED, "int8 is for LSTM and GRU inference");
     }
   }
-  if (std::max(problem.steps, problem.batch) > kMostRowsOrSteps ||
-      std::max({problem.state_channels, problem.hidden_channels, problem.output_channels}) >
-          kMostChannels) {
-    throw BackendError(BENCHRNN_UNSUPPORTED, "more than 2^30 steps or rows, or 4,000,000 channels");
+  if (problem.steps > kMostRows / problem.batch ||
+      std::max({problem.input_channels, problem.state_channels, problem.hidden_channels,
+                problem.output_channels}) > kMostChannels) {
+    throw BackendError(BENCHRNN_UNSUPPORTED, "steps times batch over 2^30, or 4,000,000 channels");
   }
   require_types(problem);
   for (const benchrnn_tensor_id id : kMatrices) {

@@ -12,10 +12,10 @@ struct WriteOutput {
   Sweep sweep;
   View other_states;
 
-  __device__ void operator()(int64_t line, int unit) const {
+  __device__ void operator()(int line, int unit) const {
     const Quantization& quantization = sweep.quantization;
-    const int time = static_cast<int>(line / sweep.batch);
-    const int row = static_cast<int>(line % sweep.batch);
+    const int time = line / sweep.batch;
+    const int row = line % sweep.batch;
 
     float held = read(sweep.next_state, time, row, unit) + read(other_states, time, row, unit);
     if (time >= length_of(sweep, row)) held = 0;
@@ -32,7 +32,7 @@ struct WriteOutput {
 
 void write_output(const View& output, const Sweep& sweep, const View& other_states,
                   cudaStream_t stream) {
-  for_each(int64_t{sweep.steps} * sweep.batch, sweep.output_channels, stream,
+  for_each(sweep.steps * sweep.batch, sweep.output_channels, stream,
            WriteOutput{output, sweep, other_states});
 }
 

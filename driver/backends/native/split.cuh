@@ -8,9 +8,11 @@
 
 namespace benchrnn::native {
 
+constexpr uint32_t kTf32Bits = 0xFFFFE000;
+
 // Rounds `value` to tf32. If the carry spoils a NaN, the rest is still NaN.
 __device__ inline void split(uint32_t& value, uint32_t& rest) {
-  const uint32_t rounded = (value + 0x1000) & 0xFFFFE000;
+  const uint32_t rounded = (value + 0x1000) & kTf32Bits;
   rest = __float_as_uint(__uint_as_float(value) - __uint_as_float(rounded));
   value = rounded;
 }

@@ -11,10 +11,12 @@ namespace {
 
 using cuda::View;
 
-constexpr int kThreads = 256;
+constexpr int kGroupThreads = 128;  // two warpgroups multiply, and two load
+constexpr int kThreads = 4 * kGroupThreads;
 constexpr int kTileRows = 128;
 constexpr int kTileDepth = kLineBytes / sizeof(float);
 constexpr int kTileAlignment = 1024;
+constexpr int kStages = 2;
 
 // The rows of the left matrix, or the columns of the right.
 struct Lines {
@@ -31,23 +33,25 @@ struct Product {
   bool add;
 };
 
-// Carries a block's lines through registers into shared memory, one tile of depth at a time. A
+// Carries a block's lines through registers into shared memory, every other tile of depth. A
 // thread has pieces of four terms, chosen so that a warp reads neighbouring addresses.
 template <int kLines>
 class TileLoader {
-  static constexpr int kPieces = kLines * 8 / kThreads;
+  static constexpr int kLinesAtOnce = kGroupThreads / 8;
+  static constexpr int kPieces = kLines * 8 / kGroupThreads;
 
  public:
   static constexpr int kBytes = kLines * kLineBytes;
 
-  __device__ TileLoader(const Lines& lines, int64_t first_line, int64_t first_term, int64_t terms)
+  __device__ TileLoader(const Lines& lines, int64_t first_line, int64_t first_term, int terms)
       : depth_stride_(lines.depth_stride) {
     const bool along_depth = lines.depth_stride == 1;
-    const int line = along_depth ? threadIdx.x / 8 : threadIdx.x % 32;
-    const int piece = along_depth ? threadIdx.x % 8 : threadIdx.x / 32;
+    const int thread = threadIdx.x % kGroupThreads;
+    const int line = along_depth ? thread / 8 : thread % 16;
+    const int piece = along_depth ? thread % 8 : thread / 16;
     source_ =
         lines.data + (first_line + line) * lines.stride + (first_term + piece * 4) * depth_stride_;
-    piece_stride_ = 32 * lines.stride;
+    piece_stride_ = kLinesAtOnce * lines.stride;
     lines_left_ = min(int64_t{kLines}, lines.count - first_line) - line;
     terms_left_ = terms - piece * 4;
     offset_ = swizzled(line, piece);
@@ -57,7 +61,7 @@ class TileLoader {
 
   __device__ void load() {
     const bool whole = in_vectors_ && terms_left_ >= 4;
-    const int terms = min(terms_left_, int64_t{4});
+    const int terms = terms_left_;
 #pragma unroll
     for (int index = 0; index < kPieces; ++index) pieces_[index] = {};
     if (whole) {
@@ -72,8 +76,8 @@ class TileLoader {
         if (terms > 3) piece.w = __ldg(from + 3 * depth_stride_);
       });
     }
-    source_ += kTileDepth * depth_stride_;
-    terms_left_ = max(terms_left_ - kTileDepth, int64_t{0});
+    source_ += kStages * kTileDepth * depth_stride_;
+    terms_left_ -= kStages * kTileDepth;
   }
 
   // The tile of rounded values, and after it that of their rests.
@@ -82,7 +86,7 @@ class TileLoader {
     for (int index = 0; index < kPieces; ++index) {
       uint4 values = pieces_[index], rests;
       split(values, rests);
-      std::byte* place = tiles + offset_ + index * 32 * kLineBytes;
+      std::byte* place = tiles + offset_ + index * kLinesAtOnce * kLineBytes;
       *reinterpret_cast<uint4*>(place) = values;
       *reinterpret_cast<uint4*>(place + kBytes) = rests;
     }
@@ -91,15 +95,16 @@ class TileLoader {
  private:
   template <class Action>
   __device__ void each_piece(const Action& action) {
+    const uint32_t* from = source_;
 #pragma unroll
-    for (int index = 0; index < kPieces; ++index) {
-      if (index * 32 < lines_left_) action(pieces_[index], source_ + index * piece_stride_);
+    for (int index = 0; index < kPieces; ++index, from += piece_stride_) {
+      if (index * kLinesAtOnce < lines_left_) action(pieces_[index], from);
     }
   }
 
   const uint32_t* source_;
-  int64_t depth_stride_, piece_stride_, terms_left_;
-  int lines_left_, offset_;
+  int64_t depth_stride_, piece_stride_;
+  int terms_left_, lines_left_, offset_;
   bool in_vectors_;
   uint4 pieces_[kPieces];
 };
@@ -149,43 +154,83 @@ __device__ void write_sums(const Product& product, int64_t first_row, int64_t fi
   each_sum([](const float& sum, float& place) { place = sum; });
 }
 
-// While the tensor cores multiply one tile, the threads split the next and load the one after.
+// Of both multiplying warpgroups and the one that loads the stage.
+enum class Barrier { filled = 1, emptied = 1 + kStages };
+
+__device__ void wait_at(Barrier barrier, int stage) {
+  asm volatile("bar.sync %0, %1;"
+               :
+               : "r"(static_cast<int>(barrier) + stage), "n"(3 * kGroupThreads)
+               : "memory");
+}
+
+__device__ void arrive_at(Barrier barrier, int stage) {
+  asm volatile("bar.arrive %0, %1;"
+               :
+               : "r"(static_cast<int>(barrier) + stage), "n"(3 * kGroupThreads)
+               : "memory");
+}
+
+// A block's share of the product.
+struct Share {
+  std::byte* stages;
+  int64_t first_row, first_column, first_term;
+  int terms;
+};
+
+// A warpgroup has one stage to itself. Its next tile waits in registers until the stage is free.
 template <int kColumns>
-__global__ void __launch_bounds__(kThreads, kColumns == 32 ? 2 : 1)
-    multiply_tiles(const __grid_constant__ Product product) {
-  extern __shared__ std::byte memory[];
-  std::byte* stages =
-      memory + -static_cast<uint32_t>(__cvta_generic_to_shared(memory)) % kTileAlignment;
-  const unsigned row_tiles = (product.left.count - 1) / kTileRows + 1;
-  const int64_t first_row = int64_t{blockIdx.x % row_tiles} * kTileRows;
-  const int64_t first_column = int64_t{blockIdx.x / row_tiles} * kColumns;
-  const int64_t first_term = blockIdx.y * product.part_depth;
-  const int64_t terms = min(product.part_depth, product.depth - first_term);
-  TileLoader<kTileRows> left(product.left, first_row, first_term, terms);
-  TileLoader<kColumns> right(product.right, first_column, first_term, terms);
-  const auto refill = [&](std::byte* stage) {
-    left.store(stage);
-    right.store(stage + 2 * left.kBytes);
-    publish_tiles();
+__device__ void load_tiles(const Product& product, const Share& share) {
+  const int stage = threadIdx.x / kGroupThreads - 2;
+  const int skipped = stage * kTileDepth;
+  TileLoader<kTileRows> left(product.left, share.first_row, share.first_term + skipped,
+                             share.terms - skipped);
+  TileLoader<kColumns> right(product.right, share.first_column, share.first_term + skipped,
+                             share.terms - skipped);
+  std::byte* tiles = share.stages + stage * kStageBytes<kColumns>;
+  for (int term = skipped; term < share.terms; term += kStages * kTileDepth) {
     left.load();
     right.load();
-  };
-  left.load();
-  right.load();
-  refill(stages);
+    if (term != skipped) wait_at(Barrier::emptied, stage);
+    left.store(tiles);
+    right.store(tiles + 2 * left.kBytes);
+    publish_tiles();
+    arrive_at(Barrier::filled, stage);
+  }
+}
+
+template <int kColumns>
+__device__ void multiply_tiles(const Product& product, const Share& share) {
   float sums[kColumns / 2] = {};
   float part[kColumns / 2] = {};
-  int stage = 0;
-  for (int64_t left_over = terms; left_over > 0; left_over -= kTileDepth) {
-    __syncthreads();
-    start_tile_product<kColumns>(stages + stage, part);
-    stage = kStageBytes<kColumns> - stage;
-    refill(stages + stage);
+  for (int term = 0, stage = 0; term < share.terms; term += kTileDepth, stage ^= 1) {
+    wait_at(Barrier::filled, stage);
+    start_tile_product<kColumns>(share.stages + stage * kStageBytes<kColumns>, part);
     warpgroup_wait(part);
+    if (term + kStages * kTileDepth < share.terms) arrive_at(Barrier::emptied, stage);
 #pragma unroll
     for (int index = 0; index < kColumns / 2; ++index) sums[index] += part[index];
   }
-  write_sums(product, first_row, first_column, sums);
+  write_sums(product, share.first_row, share.first_column, sums);
+}
+
+template <int kColumns>
+__global__ void __launch_bounds__(kThreads, 1)
+    split_product(const __grid_constant__ Product product) {
+  extern __shared__ std::byte memory[];
+  const unsigned row_tiles = (product.left.count - 1) / kTileRows + 1;
+  const int64_t first_term = blockIdx.y * product.part_depth;
+  const Share share{
+      memory + -static_cast<uint32_t>(__cvta_generic_to_shared(memory)) % kTileAlignment,
+      int64_t{blockIdx.x % row_tiles} * kTileRows, int64_t{blockIdx.x / row_tiles} * kColumns,
+      first_term, static_cast<int>(min(product.part_depth, product.depth - first_term))};
+  if (threadIdx.x < 2 * kGroupThreads) {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 152;");
+    multiply_tiles<kColumns>(product, share);
+  } else {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 104;");
+    load_tiles<kColumns>(product, share);
+  }
 }
 
 // The parts are dense, and stored by columns.
@@ -204,29 +249,29 @@ __global__ void add_parts(Product whole, const float* parts, int count) {
 constexpr int64_t divide_up(int64_t value, int64_t divisor) { return (value - 1) / divisor + 1; }
 
 // Dividing the depth fills the GPU, for the price of a second kernel. Times are in tiles of depth.
-int64_t choose_parts(int64_t blocks, int64_t depth_tiles, int64_t most, int64_t resident_blocks) {
+int64_t choose_parts(int64_t blocks, int64_t depth_tiles, int64_t most, int64_t multiprocessors) {
   constexpr int64_t kBlockOverhead = 3, kSecondKernel = 3;
   const auto time = [&](int64_t parts) {
-    return divide_up(blocks * parts, resident_blocks) *
+    return divide_up(blocks * parts, multiprocessors) *
                (divide_up(depth_tiles, parts) + kBlockOverhead) +
            (parts > 1 ? kSecondKernel : 0);
   };
   int64_t best = 1;
-  for (int64_t parts = 2; parts <= std::min({most, depth_tiles, resident_blocks}); ++parts) {
+  for (int64_t parts = 2; parts <= std::min({most, depth_tiles, multiprocessors}); ++parts) {
     if (time(parts) < time(best)) best = parts;
   }
   return best;
 }
 
 template <int kColumns>
-void launch(const Product& whole, const View& workspace, int resident_blocks, cudaStream_t stream) {
+void launch(const Product& whole, const View& workspace, int multiprocessors, cudaStream_t stream) {
   const int64_t rows = whole.left.count, size = rows * whole.right.count;
   const int64_t blocks = divide_up(rows, kTileRows) * divide_up(whole.right.count, kColumns);
   const int64_t depth_tiles = divide_up(whole.depth, kTileDepth);
   const int64_t most_parts = workspace.dims[2] / sizeof(float) / size;
   Product product = whole;
   product.part_depth =
-      divide_up(depth_tiles, choose_parts(blocks, depth_tiles, most_parts, resident_blocks)) *
+      divide_up(depth_tiles, choose_parts(blocks, depth_tiles, most_parts, multiprocessors)) *
       kTileDepth;
   const int64_t parts = divide_up(whole.depth, product.part_depth);
   if (parts > 1) {
@@ -240,11 +285,11 @@ void launch(const Product& whole, const View& workspace, int resident_blocks, cu
                size,
                false};
   }
-  constexpr int kSharedBytes = 2 * kStageBytes<kColumns> + kTileAlignment;
-  cuda::check(cudaFuncSetAttribute(multiply_tiles<kColumns>,
+  constexpr int kSharedBytes = kStages * kStageBytes<kColumns> + kTileAlignment;
+  cuda::check(cudaFuncSetAttribute(split_product<kColumns>,
                                    cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes),
               "reserving shared memory");
-  multiply_tiles<kColumns><<<dim3(blocks, parts), kThreads, kSharedBytes, stream>>>(product);
+  split_product<kColumns><<<dim3(blocks, parts), kThreads, kSharedBytes, stream>>>(product);
   if (parts > 1)
     add_parts<<<divide_up(size, kThreads), kThreads, 0, stream>>>(whole, product.result, parts);
   cuda::check_launch("launching a split product");
@@ -265,7 +310,7 @@ void multiply_split(const View& result, const View& left, const View& right, boo
                         .row_stride = result.strides[1],
                         .column_stride = result.strides[2],
                         .add = add};
-  if (result.dims[2] <= 64) return launch<32>(product, workspace, 2 * multiprocessors, stream);
+  if (result.dims[2] <= 64) return launch<32>(product, workspace, multiprocessors, stream);
   launch<128>(product, workspace, multiprocessors, stream);
 }
 

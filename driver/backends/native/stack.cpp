@@ -4,6 +4,7 @@
 
 #include "cuda/copy.hpp"
 #include "cuda/problem.hpp"
+#include "native/layouts.hpp"
 #include "native/output.hpp"
 #include "native/persistent/kernel.hpp"
 #include "native/reductions.hpp"
@@ -52,6 +53,21 @@ Stack::Sweeps Stack::sweeps_of(int64_t layer) const {
   return sweeps;
 }
 
+// The fast tf32 kernels need the terms of each sum to be adjacent, which suits only one pass.
+Sweep Stack::with_turned_weights(Sweep sweep, benchrnn_pass pass) const {
+  const auto by_sums = [&](const View& matrix) {
+    return pass == BENCHRNN_FORWARD ? matrix.transposed() : matrix;
+  };
+  const View weights = by_sums(sweep.weights_iter);
+  if (!buffers_.turned_weights || weights.strides[2] == 1) return sweep;
+  const View turned = cuda::dense_view(buffers_.turned_weights.data, BENCHRNN_F32, 1,
+                                       weights.dims[1], aligned_length(weights.dims[2]))
+                          .channels(0, weights.dims[2]);
+  cuda::copy(turned, weights, {}, stream_);
+  sweep.weights_iter = by_sums(turned);
+  return sweep;
+}
+
 void Stack::forward() {
   prepare_inputs();
   for (int64_t layer = 0; layer < problem_.layers; ++layer) {
@@ -97,7 +113,8 @@ void Stack::forward_recurrence(const Sweeps& sweeps) {
     run_persistent(BENCHRNN_FORWARD, sweeps, *implementation_.forward, buffers_.ring, stream_);
     return;
   }
-  for (const Sweep& sweep : sweeps) forward_stepwise(sweep, buffers_.step, gemm_, stream_);
+  for (const Sweep& sweep : sweeps)
+    forward_stepwise(with_turned_weights(sweep, BENCHRNN_FORWARD), buffers_.step, gemm_, stream_);
 }
 
 void Stack::finish_output(const Sweeps& sweeps) const {
@@ -140,7 +157,8 @@ void Stack::backward_recurrence(const Sweeps& sweeps) {
     run_persistent(BENCHRNN_BACKWARD, sweeps, *implementation_.backward, buffers_.ring, stream_);
     return;
   }
-  for (const Sweep& sweep : sweeps) backward_stepwise(sweep, buffers_.step, gemm_, stream_);
+  for (const Sweep& sweep : sweeps)
+    backward_stepwise(with_turned_weights(sweep, BENCHRNN_BACKWARD), buffers_.step, gemm_, stream_);
 }
 
 // Both directions read the first layer's input.

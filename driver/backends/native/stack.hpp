@@ -25,6 +25,8 @@ class Stack {
   [[nodiscard]] Wiring wiring_of(int64_t layer) const;
   [[nodiscard]] Sweeps sweeps_of(int64_t layer) const;
 
+  [[nodiscard]] Sweep with_turned_weights(Sweep sweep, benchrnn_pass pass) const;
+
   void prepare_inputs() const;
   void forward_layer(int64_t layer, const Sweeps& sweeps);
   void forward_recurrence(const Sweeps& sweeps);

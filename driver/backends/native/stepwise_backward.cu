@@ -55,31 +55,42 @@ struct GatherProjected {
 // With a projection, the sweep's diff_output is the whole gradient of the unprojected h.
 template <class Cell, class T>
 struct Retreat {
-  Sweep sweep;
-  StepBuffers buffers;
-  int time;
-  __device__ void operator()(int row, int unit) const {
-    const BackwardStep<Cell, T> step(sweep, unit);
-    const Place place{time, row};
-    const bool owns_state = !sweep.weights_projection;
-    State carried{};
-    float product = 0;
-    if (owns_state) {
-      carried.h = element<float>(buffers.diff_state, place, unit);
-      product = element<float>(buffers.diff_through_weights, place, unit);
-    }
-    if (Cell::kHasCell) carried.c = element<float>(buffers.cell, place, unit);
-    const auto inputs = step.fetch(place);
-    const auto out = step.compute(step.operands(inputs, &product, carried), time < inputs.length);
-    step.store(place, out);
-    if (owns_state) element<float>(buffers.diff_state, place, unit) = out.carried.h;
-    if (Cell::kHasCell) element<float>(buffers.cell, place, unit) = out.carried.c;
+  using Step = BackwardStep<Cell, T>;
+
+  struct Inputs {
+    typename Step::Inputs step;
+    State carried;
+    float product;
+  };
+
+  __device__ Step prepare(int unit) const { return {sweep, unit}; }
+  __device__ bool owns_state() const { return !Cell::kHasCell || !sweep.weights_projection; }
+
+  __device__ Inputs fetch(const Step& step, int row, int unit) const {
+    const auto held = [&](bool exists, const View& buffer) {
+      return exists ? element<float>(buffer, {0, row}, unit) : 0;
+    };
+    return {step.fetch({time, row}),
+            {held(owns_state(), buffers.diff_state), held(Cell::kHasCell, buffers.cell)},
+            held(owns_state(), buffers.diff_through_weights)};
+  }
+
+  __device__ void operator()(const Step& step, const Inputs& inputs, int row, int unit) const {
+    const auto out = step.compute(step.operands(inputs.step, &inputs.product, inputs.carried),
+                                  time < inputs.step.length);
+    step.store({time, row}, out);
+    if (owns_state()) element<float>(buffers.diff_state, {0, row}, unit) = out.carried.h;
+    if (Cell::kHasCell) element<float>(buffers.cell, {0, row}, unit) = out.carried.c;
 #pragma unroll
     for (int gate = 0; gate < (std::is_same_v<Cell, LbrGru> ? Cell::kGates : 0); ++gate) {
-      element<T>(buffers.gate_sized, place, gate * sweep.hidden_channels + unit) =
+      element<T>(buffers.gate_sized, {0, row}, gate * sweep.hidden_channels + unit) =
           out.operand(gate);
     }
   }
+
+  Sweep sweep;
+  StepBuffers buffers;
+  int time;
 };
 
 template <class T>

@@ -43,6 +43,7 @@ struct End {
 template <class Cell>
 __device__ void dequantize(const Sweep& sweep, int unit, ForwardOperands& in) {
   const Quantization& quantization = sweep.quantization;
+  in.previous.h = real_of(quantization, in.previous.h);
 #pragma unroll
   for (int gate = 0; gate < Cell::kGates; ++gate) {
     const int column = gate * sweep.hidden_channels + unit;
@@ -51,60 +52,74 @@ __device__ void dequantize(const Sweep& sweep, int unit, ForwardOperands& in) {
   }
 }
 
-// `known_gates` of the recurrent products exist so far.
-template <class Cell, class T>
-__device__ ForwardOperands gather(const ForwardStep<Cell, T>& step, const Sweep& sweep,
-                                  const View& products, Place place, int unit, int known_gates,
-                                  bool active) {
-  float iter[Cell::kGates] = {};
-#pragma unroll
-  for (int gate = 0; gate < known_gates; ++gate) {
-    iter[gate] = element<T>(products, place, gate * sweep.hidden_channels + unit);
-  }
-  State previous{};
+// What a cell reads, when kKnown of its recurrent products exist.
+template <class Cell, class T, int kKnown>
+struct CellReader {
+  using Step = ForwardStep<Cell, T>;
 
-  if (Cell::kIsGru || (!active && !sweep.weights_projection)) {
-    previous.h = real_of(sweep.quantization, element<T>(sweep.previous_state, place, unit));
+  struct Inputs {
+    typename Step::Inputs step;
+    T products[kKnown];
+    T previous_state;
+    float cell;
+  };
+
+  __device__ Step prepare(int unit) const { return {sweep, unit}; }
+
+  __device__ Inputs fetch(const Step& step, int row, int unit) const {
+    const Place place{time, row};
+    const bool needs_state = Cell::kIsGru || (sweep.lengths && !sweep.weights_projection);
+    Inputs inputs{
+        .step = step.fetch(place),
+        .previous_state = needs_state ? element<T>(sweep.previous_state, place, unit) : T{},
+        .cell = Cell::kHasCell ? element<float>(cell, {0, row}, unit) : 0};
+    const T* product = &element<T>(products, {0, row}, unit);
+#pragma unroll
+    for (int gate = 0; gate < kKnown; ++gate, product += sweep.hidden_channels)
+      inputs.products[gate] = *product;
+    return inputs;
   }
-  ForwardOperands in = step.operands(step.fetch(place), iter, previous);
-  if (std::is_same_v<T, float> && sweep.quantization.enabled) dequantize<Cell>(sweep, unit, in);
-  return in;
-}
+
+  __device__ ForwardOperands operands(const Inputs& inputs, int unit) const {
+    float iter[Cell::kGates] = {};
+#pragma unroll
+    for (int gate = 0; gate < kKnown; ++gate) iter[gate] = inputs.products[gate];
+    ForwardOperands in = Step::operands(inputs.step, iter, {inputs.previous_state, inputs.cell});
+    if (is_quantized()) dequantize<Cell>(sweep, unit, in);
+    return in;
+  }
+
+  __device__ bool is_quantized() const {
+    return std::is_same_v<T, float> && sweep.quantization.enabled;
+  }
+  __device__ float held(float h) const { return is_quantized() ? hold(sweep.quantization, h) : h; }
+
+  Sweep sweep;
+  View products, cell;
+  int time;
+};
 
 template <class T>
-struct ApplyReset {
-  Sweep sweep;
-  View products;
-  int time;
-  __device__ void operator()(int row, int unit) const {
-    const Place place{time, row};
-    const ForwardStep<VanillaGru, T> step(sweep, unit);
-    const ForwardOperands in = gather(step, sweep, products, place, unit, 2, true);
+struct ApplyReset : CellReader<VanillaGru, T, 2> {
+  __device__ void operator()(const auto& step, const auto& inputs, int row, int unit) const {
+    const ForwardOperands in = this->operands(inputs, unit);
     const float r = VanillaGru::reset_gate(step.channel, in);
-    element<T>(sweep.inner, place, unit) = hold(sweep.quantization, r * in.previous.h);
+    element<T>(this->sweep.inner, {this->time, row}, unit) = this->held(r * in.previous.h);
   }
 };
 
 template <class Cell, class T>
-struct Advance {
-  Sweep sweep;
-  View products;
-  View cell;
-  int time;
-  __device__ void operator()(int row, int unit) const {
-    const ForwardStep<Cell, T> step(sweep, unit);
-    const Place place{time, row};
-    const bool active = time < length_of(sweep, row);
-    ForwardOperands in = gather(step, sweep, products, place, unit, Cell::kGates, active);
-    if (Cell::kHasCell) in.previous.c = element<float>(cell, place, unit);
-    const auto out = step.compute(in, active);
+struct Advance : CellReader<Cell, T, Cell::kGates> {
+  __device__ void operator()(const auto& step, const auto& inputs, int row, int unit) const {
+    const Place place{this->time, row};
+    const bool active = place.time < inputs.step.length;
+    const auto out = step.compute(this->operands(inputs, unit), active);
     step.keep_for_backward(place, out);
-    if (Cell::kHasCell) element<float>(cell, place, unit) = out.carried.c;
-    const float h = hold(sweep.quantization, out.carried.h);
-    if (Cell::kHasCell && sweep.weights_projection) {
-      element<T>(sweep.inner, place, unit) = h;
+    if (Cell::kHasCell) element<float>(this->cell, {0, row}, unit) = out.carried.c;
+    if (Cell::kHasCell && this->sweep.weights_projection) {
+      element<T>(this->sweep.inner, place, unit) = this->held(out.carried.h);
     } else {
-      step.states.store(place, h, active);
+      step.states.store(place, this->held(out.carried.h), active);
     }
   }
 };
@@ -137,12 +152,12 @@ void step_forward(const Sweep& sweep, int time, const StepBuffers& buffers, Gemm
   };
   if constexpr (std::is_same_v<Cell, VanillaGru>) {
     multiply_gates(sweep.previous_state, 0, 2);
-    for_each(sweep.batch, hidden, stream, ApplyReset<T>{sweep, products, time});
+    for_each(sweep.batch, hidden, stream, ApplyReset<T>{{sweep, products, {}, time}});
     multiply_gates(sweep.inner, 2, 1);
   } else {
     multiply_gates(sweep.previous_state, 0, Cell::kGates);
   }
-  for_each(sweep.batch, hidden, stream, Advance<Cell, T>{sweep, products, buffers.cell, time});
+  for_each(sweep.batch, hidden, stream, Advance<Cell, T>{{sweep, products, buffers.cell, time}});
   if (!sweep.weights_projection) return;
   gemm.multiply(products.channels(0, sweep.output_channels), sweep.inner.slice(0, time, 1),
                 sweep.weights_projection);

@@ -4,8 +4,8 @@
 // fetches until none is left. That is one trip through the L2 cache, where a flag would take three.
 //
 // A block that sends operand n has had all of n - 1, so every block has finished with n - 2, and it
-// empties its own places in that slot. A fence every kFenceSteps steps makes this visible before
-// the block sends the operand after which readers look at the slot again.
+// empties its own places in that slot. A fence every half turn of the ring makes this visible
+// before the block sends the operand after which readers look at the slot again.
 #pragma once
 
 #include <cooperative_groups.h>
@@ -13,9 +13,6 @@
 #include "native/persistent/block.cuh"
 
 namespace benchrnn::native {
-
-constexpr int kFenceSteps = 4;
-static_assert(kFenceSteps <= kRingSlots - 3);
 
 template <class T>
 using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>;
@@ -26,16 +23,21 @@ constexpr Bits<T> kEmpty = static_cast<Bits<T>>(~0U);
 class Slots {
  public:
   __device__ Slots(const Block& block, int byte)
-      : bytes_(keep(block.tiling.tiles * block.tiling.tile_bytes)),
-        first_(keep(block.launch.ring +
-                    int64_t{blockIdx.z * gridDim.y + blockIdx.y} * kRingSlots * bytes_ + byte)) {}
+      : last_slot_(keep(block.tiling.ring_slots - 1)),
+        bytes_(keep(block.tiling.tiles * block.tiling.tile_bytes)),
+        first_(
+            keep(block.launch.ring +
+                 int64_t{blockIdx.z * gridDim.y + blockIdx.y} * block.tiling.ring_slots * bytes_ +
+                 byte)) {}
 
   __device__ std::byte* at(int operand, unsigned offset) const {
-    return first_ + (static_cast<unsigned>(operand) % kRingSlots * bytes_ + offset);
+    return first_ + ((operand & last_slot_) * bytes_ + offset);
   }
   __device__ int bytes() const { return bytes_; }
+  __device__ bool needs_fence(int step) const { return (step & last_slot_ / 2) == 0; }
 
  private:
+  unsigned last_slot_;
   int bytes_;
   std::byte* first_;
 };
@@ -47,9 +49,10 @@ __device__ void open_ring(const Block& block) {
   constexpr int kCount = sizeof(uint4) / sizeof(T);
   const Tiling& tiling = block.tiling;
   const Slots slots(block, 0);
-  const int stride = gridDim.x * blockDim.x * sizeof(uint4);
-  for (int byte = (threadIdx.x * gridDim.x + blockIdx.x) * sizeof(uint4); byte < slots.bytes();
-       byte += stride) {
+  const int pieces = slots.bytes() / sizeof(uint4);
+  for (int index = blockIdx.x * blockDim.x + threadIdx.x; index < pieces * tiling.ring_slots;
+       index += gridDim.x * blockDim.x) {
+    const int byte = index % pieces * sizeof(uint4);
     const int line = byte % tiling.tile_bytes / kSliceBytes;
     const int row = byte / tiling.tile_bytes * tiling.tile_rows + line % tiling.tile_rows;
     const int first = (line / tiling.tile_rows * kSliceBytes + byte % kSliceBytes) / sizeof(T);
@@ -58,10 +61,8 @@ __device__ void open_ring(const Block& block) {
     for (int at = 0; at < kCount; ++at) {
       piece[at] = row < block.rows() && first + at < tiling.recurrence.depth ? kEmpty<T> : 0;
     }
-#pragma unroll
-    for (int slot = 0; slot < kRingSlots; ++slot) {
-      *reinterpret_cast<uint4*>(slots.at(slot, byte)) = *reinterpret_cast<const uint4*>(piece);
-    }
+    *reinterpret_cast<uint4*>(slots.at(index / pieces, byte)) =
+        *reinterpret_cast<const uint4*>(piece);
   }
   cooperative_groups::this_grid().sync();
 }

@@ -8,7 +8,9 @@ namespace benchrnn::native {
 namespace {
 
 constexpr int kFewestBlockUnits = 4;
-constexpr int kMostTiles = 64;
+constexpr int kMostTiles = 32;
+constexpr int kFewestRingSlots = 8, kMostRingSlots = 64;
+constexpr int kSmallRingBytes = 2 << 20;
 
 constexpr int divide_up(int value, int divisor) { return ((value - 1) / divisor) + 1; }
 
@@ -72,14 +74,24 @@ std::optional<Tiling> complete(Tiling tiling, const Chip& chip, int most_tile_ro
   // Of two tiles, the next is still being updated while one is multiplied.
   const int grid_stages = tiling.tiles > 2 ? 2 : 1;
   const int stages = tiling.exchange == Exchange::block ? tiling.tiles : grid_stages;
-  if (place_shared_memory(tiling, chip, stages)) return tiling;
-  if (tiling.exchange == Exchange::grid && place_shared_memory(tiling, chip, 1)) return tiling;
-  return std::nullopt;
+  if (!place_shared_memory(tiling, chip, stages) &&
+      (tiling.exchange == Exchange::block || !place_shared_memory(tiling, chip, 1)))
+    return std::nullopt;
+  // A longer ring needs fewer fences.
+  tiling.ring_slots = kMostRingSlots;
+  while (tiling.ring_slots > kFewestRingSlots && ring_bytes(tiling) > kSmallRingBytes)
+    tiling.ring_slots /= 2;
+  return tiling;
 }
 
-double fragment_cycles(Arithmetic arithmetic) {
-  if (arithmetic == Arithmetic::split_tf32) return 44;
-  return arithmetic == Arithmetic::scalar_f32 ? 10 : 13;
+double multiply_nanoseconds(const Tiling& tiling) {
+  const Arithmetic arithmetic = tiling.recurrence.arithmetic;
+  double for_each_fragment = arithmetic == Arithmetic::scalar_f32 ? 0 : 2;
+  if (arithmetic == Arithmetic::split_tf32) for_each_fragment = 45;
+  const int warps = tiling.column_warps * tiling.depth_warps;
+  const double issue = 13.7 + (divide_up(warps, 4) * tiling.warp_fragments * for_each_fragment);
+  const double shared_read = 8.3 + (3.5 * warps * tiling.warp_fragments);
+  return 74 + (tiling.warp_slices * issue) + (shared_slices(tiling) * shared_read);
 }
 
 }  // namespace
@@ -112,29 +124,25 @@ std::vector<Tiling> tilings(const Recurrence& recurrence, const Chip& chip) {
   return all;
 }
 
-// A tile is fetched, multiplied and updated in turn. With several tiles, these overlap.
-double step_cycles(const Tiling& tiling, const Chip& chip) {
-  const int warps = tiling.column_warps * tiling.depth_warps;
-  const double tile_bytes = tiling.column_warps * tiling.tile_bytes;
-  const double busy = static_cast<double>(tiling.group_blocks) * tiling.groups *
-                      tiling.recurrence.directions / chip.multiprocessors;
+// One tile waits for its operand. Of several, each travels during the work on another.
+double sweep_nanoseconds(const Tiling& tiling, int64_t steps) {
   const bool remote = tiling.exchange == Exchange::grid;
-  const double fetch = remote ? 600 + (tile_bytes / std::min(48.0, 26 / busy)) : 0;
-  const double tensor = divide_up(warps, 4) * tiling.warp_slices * tiling.warp_fragments *
-                        fragment_cycles(tiling.recurrence.arithmetic);
-  const double shared =
-      warps * ((shared_slices(tiling) * tiling.warp_fragments * 8) + (tiling.warp_slices * 4));
-  const double multiply = 150 + std::max(tensor, shared);
-  const double update = (300 + (15 * tiling.depth_warps) + tiling.updating_threads) *
-                        divide_up(tiling.tile_rows, tiling.turn_rows);
-  const double latency = (remote ? 500 + (2 * tiling.group_blocks) : 0) + fetch + multiply + update;
-  const double supply = tiling.stages > 1 ? std::max(fetch, multiply) + 150 : fetch + multiply;
-  return std::max(latency, tiling.tiles * std::max(supply, update));
+  const double bytes = remote ? tiling.column_warps * tiling.tile_bytes : 0;
+  const double update =
+      (366 + (0.52 * tiling.updating_threads)) * divide_up(tiling.tile_rows, tiling.turn_rows);
+  const double work = multiply_nanoseconds(tiling) + update;
+  const double latency = work + (remote ? 302 + (3.5 * tiling.group_blocks) + (0.021 * bytes) : 0);
+  const double among_several =
+      work + (remote ? 157 + (bytes * (tiling.stages == 2 ? 0.0015 : 0.013)) : 0);
+  const int fragments =
+      tiling.column_warps * tiling.depth_warps * tiling.warp_slices * tiling.warp_fragments;
+  const double step = tiling.tiles == 1 ? latency : std::max(latency, tiling.tiles * among_several);
+  return 6000 + (40.0 * fragments) + (static_cast<double>(steps) * step);
 }
 
 int64_t ring_bytes(const Tiling& tiling) {
   if (tiling.exchange == Exchange::block) return 0;
-  return int64_t{kRingSlots} * tiling.recurrence.directions * tiling.groups * tiling.tiles *
+  return int64_t{tiling.ring_slots} * tiling.recurrence.directions * tiling.groups * tiling.tiles *
          tiling.tile_bytes;
 }
 

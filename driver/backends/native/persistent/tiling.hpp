@@ -41,7 +41,6 @@ constexpr int kSliceBytes = 64;
 constexpr int kFragmentBytes = kFragmentColumns * kSliceBytes;
 constexpr int kMostWarpFragments = 4;  // side by side in a warp
 constexpr int kRegisterFragments = 8;  // in each warp; the rest are in shared memory
-constexpr int kRingSlots = 8;
 
 struct Chip {
   int multiprocessors;
@@ -75,6 +74,7 @@ struct Tiling {
   int updating_threads;
   int turn_rows;    // that they take at once; a divisor of tile_rows
   int stages;       // tiles of the operand in shared memory
+  int ring_slots;   // a power of two, 8 or more
   int share_bytes;  // of a tile, for one warp
   int tile_bytes;   // a tile is stored slice after slice, and within a slice row after row
   int sums_pitch;   // in floats
@@ -90,7 +90,7 @@ struct Tiling {
 std::vector<Tiling> tilings(const Recurrence& recurrence, const Chip& chip);
 
 // An estimate, fitted on an H100, by which tilings are ranked.
-double step_cycles(const Tiling& tiling, const Chip& chip);
+double sweep_nanoseconds(const Tiling& tiling, int64_t steps);
 
 int64_t ring_bytes(const Tiling& tiling);
 

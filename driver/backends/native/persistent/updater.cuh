@@ -96,7 +96,7 @@ class Updater {
         step_.store(place, outputs);
         if (!is_alone()) empty(operand - 2, turn_byte);
       }
-      if (turn_row == 0 && step % kFenceSteps == 0 && !is_alone()) {
+      if (turn_row == 0 && slots_.needs_fence(step) && !is_alone()) {
         asm volatile("fence.acq_rel.gpu;" : : : "memory");
       }
     }

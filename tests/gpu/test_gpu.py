@@ -1,0 +1,164 @@
+"""The cudnn and native backends, through the command line. These tests need an NVIDIA GPU."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("BENCHRNN", ROOT / "build" / "benchrnn")).resolve()
+SMOKE = f"--batch={ROOT / 'inputs' / 'gpu_smoke'}"
+BACKENDS = ["cudnn", "native"]
+LSTM = "--alg=VANILLA_LSTM"
+
+
+def execute(*words, **variables):
+    command = list(map(str, words))
+    environment = os.environ | variables
+    return subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def require_gpu():
+    """Skips only where the backends were not built or find no GPU. Any other error must show."""
+    if not (PROGRAM.parent / "lib" / "benchrnn" / "native.so").exists():
+        pytest.skip("the CUDA backends are not built: configure with -DBENCHRNN_CUDA=ON")
+    probe = execute(PROGRAM, "--engine=gpu", "--backend=native", "--mode=I", "sic8")
+    if "no usable NVIDIA GPU" in probe.stderr:
+        pytest.skip(probe.stderr.strip())
+
+
+@pytest.fixture
+def cases(tmp_path):
+    """Runs benchrnn on the GPU, and returns its case records."""
+
+    def run(backend, *words, under=(), **variables):
+        report = tmp_path / "report.json"
+        options = ["--engine=gpu", f"--backend={backend}", f"--json={report}"]
+        done = execute(*under, PROGRAM, *options, *words, **variables)
+        assert done.returncode == 0, done.stdout[-4000:] + done.stderr
+        records = map(json.loads, report.read_text().splitlines())
+        return [record for record in records if record["type"] == "case"]
+
+    return run
+
+
+def statuses(records):
+    return Counter(record["status"] for record in records)
+
+
+def implementation(record):
+    return record["measured"]["implementation"]
+
+
+def memory(record):
+    return sum(record["measured"].get(part, 0) for part in ("workspace_bytes", "scratch_bytes"))
+
+
+def test_every_native_implementation_passes_the_smoke_set(cases):
+    records = cases("native", "--pick-impl=all", "--jobs=4", SMOKE)
+    assert set(statuses(records)) == {"PASSED"}
+    notes = " ".join(record["note"] for record in records)
+    for name in ["persistent:block", "persistent:grid", "stepwise", "stepwise+recompute"]:
+        assert f" {name} PASSED" in notes
+
+
+def test_cudnn_passes_what_it_does_not_skip(cases):
+    records = cases("cudnn", "--pick-impl=all", "--global-skip-impl=dynamic", "--jobs=4", SMOKE)
+    assert set(statuses(records)) == {"PASSED", "SKIPPED"}
+    assert all("cuDNN" in record["reason"] for record in records if record["status"] == "SKIPPED")
+
+
+@pytest.mark.parametrize(("backend", "fewest"), [("cudnn", 80), ("native", 290)])
+def test_random_problems_pass(cases, backend, fewest):
+    assert statuses(cases(backend, "--jobs=4", "--random=300"))["PASSED"] >= fewest
+
+
+def test_native_repeats_bit_for_bit(cases):
+    assert set(statuses(cases("native", "--mode=B", "--flags=O", "--random=100"))) == {"PASSED"}
+
+
+@pytest.mark.parametrize("name", ["standard", "persist_static", "persist_small_h"])
+def test_cudnn_algorithm_is_selected_by_name(cases, name):
+    (record,) = cases("cudnn", f"--impl={name}", LSTM, "--prop=BWD_DW", "l1t5mb8sic64")
+    assert (record["status"], implementation(record)) == ("PASSED", name)
+
+
+def test_cudnn_names_its_compositions(cases):
+    records = cases("cudnn", LSTM, "--prop=BWD_DW", "--direction=right2left,sum", "l2t5mb3sic8")
+    names = [implementation(record) for record in records]
+    assert names == ["standard+reversed", "standard+two_stacks+sum"]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("--alg=VANILLA_GRU", "only GRU is LBR_GRU"),
+        ("--alpha=0.5", "--alpha=0"),
+        (f"{LSTM} --with-projection=true", "dic below dhc"),
+        (f"{LSTM} --cfg=bf16f32", "one type"),
+        (f"{LSTM} --cfg=u8u8u8u8", "no int8"),
+    ],
+)
+def test_cudnn_skips_with_the_reason(cases, options, reason):
+    (record,) = cases("cudnn", *options.split(), "sic8")
+    assert record["status"] == "SKIPPED"
+    assert reason in record["reason"]
+
+
+def test_recomputing_shrinks_the_workspace(cases):
+    problem = [LSTM, "--prop=BWD_DW", "l4t20mb16sic64"]
+    kept, recomputed = cases("native", *problem, "--impl=recompute", *problem)
+    assert 4 * recomputed["measured"]["workspace_bytes"] < kept["measured"]["workspace_bytes"]
+
+
+def test_native_takes_less_memory_than_cudnn(cases):
+    table = ["--mode=I", f"--batch={ROOT / 'inputs' / 'gpu_table'}"]
+    for native, cudnn in zip(cases("native", *table), cases("cudnn", *table), strict=True):
+        assert memory(native) <= memory(cudnn), native["repro"]
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_problem_too_large_for_the_gpu_is_skipped(cases, backend):
+    huge, small = cases(backend, "--mode=I", LSTM, "l1t60000mb4096sic1024", "sic8")
+    assert (huge["status"], small["status"]) == ("SKIPPED", "INITIALIZED")
+    assert "on the GPU" in huge["reason"]
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_missing_gpu_is_one_error(backend):
+    done = execute(PROGRAM, "--engine=gpu:99", f"--backend={backend}", "sic8", "sic16")
+    assert done.returncode == 2
+    assert done.stderr.count("no NVIDIA GPU 99") == 1
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_time_grows_with_the_steps(cases, backend):
+    words = ["--mode=CP", "--fix-times-per-prb=5", "--cold-cache=all", LSTM, "--t=20,200", "sic256"]
+    short, long = (each["measured"]["time"]["median_ms"] for each in cases(backend, *words))
+    assert 2 * short < long < 15 * short
+
+
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
+def test_native_is_clean_under_the_sanitizer(cases, tool):
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not on the PATH")
+    sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
+    words = ["--timeout=600", "--rerun=never", f"--batch={ROOT / 'inputs' / 'smoke'}"]
+    assert set(statuses(cases("native", *words, under=sanitizer))) == {"PASSED"}
+
+
+def test_the_benchmark_compares_both_purposes(tmp_path):
+    batch = tmp_path / "batch"
+    batch.write_text(f"{LSTM} --cfg=f16 --prop=FWD_I,FWD_D,BWD_DW l1t30mb8sic128")
+    script = ROOT / "scripts" / "benchmark_gpu.py"
+    options = "--skip=dynamic"
+    done = execute(sys.executable, script, "--binary", PROGRAM, "--batch", batch, options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "| f16 | inference |" in done.stdout
+    assert "over 2 entries" in done.stdout
