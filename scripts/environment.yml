@@ -15,7 +15,7 @@ dependencies:
   - xtensor=0.27.1
   - xxhash=0.8.3
   - gtest=1.18.0
-  - python=3.13
+  - python=3.13.16
   - pytest=9.1.1
   - hypothesis=6.170.1
   - numpy=2.5.4
@@ -23,3 +23,4 @@ dependencies:
   - mypy=1.20.0
   - clang-format=22.1.0
   - clang-tools=22.1.0
+  - clang-22=22.1.0

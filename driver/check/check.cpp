@@ -40,6 +40,10 @@ class Checker {
     look();
     if (is_anything_suspect() && settle_kinks()) look();
     try_suspect_rows();
+    // A jump may loosen the odd row that lies on one, and the others still test the kernel.
+    if (findings_.drowned_rows > (planner_.may_waver() ? (problem_.batch + 1) / 2 : 0)) {
+      findings_.doubt_because("rounding noise is over a quarter of some rows' results");
+    }
     if (gradients_) findings_.merge(is_gradient_suspect() ? look_closely() : gradients_->findings);
     return findings_;
   }

@@ -48,6 +48,7 @@ void Findings::doubt_because(const std::string& reason) {
 void Findings::merge(const Findings& other) {
   for (const ref::Tensor tensor : ref::kTensors) mismatches[tensor].merge(other.mismatches[tensor]);
   doubt_because(other.doubt);
+  drowned_rows += other.drowned_rows;
   note_ratio(other.error_ratio);
 }
 

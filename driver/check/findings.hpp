@@ -30,8 +30,9 @@ struct Mismatch {
 
 struct Findings {
   ref::PerTensor<Mismatch> mismatches;
-  std::string doubt;       // why a pass would mean nothing
-  double error_ratio = 0;  // the worst error over its bound
+  std::string doubt;         // why a pass would mean nothing
+  int64_t drowned_rows = 0;  // whose own noise hides their signal
+  double error_ratio = 0;    // the worst error over its bound
 
   [[nodiscard]] bool has_failure() const {
     return std::ranges::any_of(mismatches, &Mismatch::is_failure);

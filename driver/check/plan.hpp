@@ -24,13 +24,14 @@ class Planner {
   // One row, and the round's seven draws of it.
   [[nodiscard]] ref::Block trial(int64_t row, int round) const;
 
+  [[nodiscard]] bool may_waver() const;
+
  private:
   [[nodiscard]] ref::Block block_of(std::span<const int64_t> rows) const;
   // Gives the spare lanes to draws, by turns.
   [[nodiscard]] ref::Block with_draws(std::span<const int64_t> rows, int first_draw,
                                       bool waver) const;
   [[nodiscard]] std::vector<int64_t> longest_first() const;
-  [[nodiscard]] bool may_waver() const;
 
   const ref::Model& model_;
   const Flips& flips_;

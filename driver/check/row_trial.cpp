@@ -120,7 +120,7 @@ void judge(const ref::Model& model, Tensor tensor, int64_t row, const Estimate& 
   if (is_drowned(std::accumulate(variances.begin(), variances.end(), 0.0),
                  std::inner_product(expected.begin(), expected.end(), expected.begin(), 0.0),
                  count)) {
-    findings.doubt_because(drowned_reason(tensor));
+    findings.drowned_rows = 1;
   }
 }
 

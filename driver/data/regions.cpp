@@ -13,12 +13,18 @@
 namespace benchrnn {
 namespace {
 
+using Bytes = std::span<std::byte>;
+
 constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kMostIdleBytes = size_t{2} << 30;
 
 struct IdleRegions {
   std::mutex mutex;
   std::map<size_t, std::vector<std::byte*>> small;  // by size, a power of two
-  std::multimap<size_t, std::byte*> large;
+  // A large region is put together from the pages of earlier ones, each piece a mapping of its own.
+  std::vector<Bytes> pieces;
+  size_t piece_bytes = 0;
+  std::map<std::byte*, std::vector<Bytes>> lent;
 };
 
 IdleRegions& idle() {
@@ -49,27 +55,41 @@ std::span<std::byte> map_region(size_t bytes, size_t alignment) {
   return {start, bytes};
 }
 
-void unmap_region(std::byte* start, size_t bytes) {
-  munmap(start - page_size(), bytes + 2 * page_size());
+Bytes take_large(size_t bytes, bool huge_pages) {
+  IdleRegions& pool = idle();
+  const Bytes region = map_region((bytes + kHugePage - 1) / kHugePage * kHugePage, kHugePage);
+  std::vector<Bytes>& pieces = pool.lent[region.data()];
+  Bytes rest = region;
+  while (huge_pages && !rest.empty() && !pool.pieces.empty()) {
+    Bytes& piece = pool.pieces.back();
+    const size_t size = std::min(piece.size(), rest.size());
+    if (mremap(piece.data(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, rest.data()) == MAP_FAILED)
+      break;
+    pieces.push_back(rest.first(size));
+    rest = rest.subspan(size);
+    piece = piece.subspan(size);
+    pool.piece_bytes -= size;
+    if (piece.empty()) pool.pieces.pop_back();
+  }
+  if (rest.empty()) return region;
+  pieces.push_back(rest);
+  if (huge_pages) madvise(rest.data(), rest.size(), MADV_HUGEPAGE);
+  return region;
 }
 
-std::span<std::byte> take_large(size_t bytes, bool huge_pages) {
-  auto& large = idle().large;
-  bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
-  const auto fitting = large.lower_bound(bytes);
-  if (huge_pages && fitting != large.end() && fitting->first <= bytes + bytes / 2) {
-    const std::span region(fitting->second, fitting->first);
-    large.erase(fitting);
-    return region;
+void return_large(Bytes region, bool huge_pages) {
+  IdleRegions& pool = idle();
+  munmap(region.data() - page_size(), page_size());
+  munmap(region.data() + region.size(), page_size());
+  const auto lent = pool.lent.extract(region.data());
+  for (const Bytes piece : lent.mapped()) {
+    if (huge_pages && pool.piece_bytes + piece.size() <= kMostIdleBytes) {
+      pool.pieces.push_back(piece);
+      pool.piece_bytes += piece.size();
+    } else {
+      munmap(piece.data(), piece.size());
+    }
   }
-  // Giving back at least as much keeps the peak near what one case needs.
-  for (size_t freed = 0; freed < 2 * bytes && !large.empty(); large.erase(std::prev(large.end()))) {
-    unmap_region(large.rbegin()->second, large.rbegin()->first);
-    freed += large.rbegin()->first;
-  }
-  const std::span region = map_region(bytes, kHugePage);
-  if (huge_pages) madvise(region.data(), bytes, MADV_HUGEPAGE);
-  return region;
 }
 
 }  // namespace
@@ -87,20 +107,13 @@ std::span<std::byte> take_region(size_t bytes, bool huge_pages) {
 
 void return_region(std::span<std::byte> region, bool huge_pages) {
   const std::scoped_lock lock(idle().mutex);
-  if (region.size() < kHugePage) {
-    idle().small[region.size()].push_back(region.data());
-  } else if (huge_pages) {
-    idle().large.emplace(region.size(), region.data());
-  } else {
-    unmap_region(region.data(), region.size());
-  }
+  if (region.size() >= kHugePage) return return_large(region, huge_pages);
+  idle().small[region.size()].push_back(region.data());
 }
 
 size_t idle_region_bytes() {
   const std::scoped_lock lock(idle().mutex);
-  size_t bytes = 0;
-  for (const auto& [size, start] : idle().large) bytes += size;
-  return bytes;
+  return idle().piece_bytes;
 }
 
 }  // namespace benchrnn

@@ -121,7 +121,8 @@ template <class Value>
 concept List = requires(Value& list) { list.emplace_back(); };
 
 template <class Value>
-Json encode(const Value& value, Json into = {}) {
+Json encode(const Value& value) {
+  Json into;
   if constexpr (Record<Value>) {
     // The visitor only reads.
     fields(const_cast<Value&>(value),
@@ -192,9 +193,8 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string write_record(const StoredRecord& record) {
-  Json json = std::visit(
-      [&](const auto& it) { return encode(it, Json{{"type", kRecordTypes[record.index()]}}); },
-      record);
+  Json json{{"type", kRecordTypes[record.index()]}};
+  json.update(std::visit([](const auto& it) { return encode(it); }, record));
   if (const auto* result = std::get_if<Result>(&record);
       result != nullptr && result->is_compared()) {
     json["ratio"]["verdict"] = name_of(judge_ratio(result->ratio));

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
-CHECKED = [f"test_{cell}_{size}" for cell in ("augru", "gru", "lstm", "rnn") for size in ("ci", "all")]
+CHECKED = [
+    f"test_{cell}_{size}" for cell in ("augru", "gru", "lstm", "rnn") for size in ("ci", "all")
+]
 LISTED = [*CHECKED, "perf_rnn_cpu", "test_lstm_bfloat16_ymm", "test_rnn_gpu"]
 
 
@@ -43,5 +45,4 @@ def test_shipped_known_failures_cover_test_lstm_all(benchrnn, benchdnn_files):
     )
     assert run.status == 0
     assert run.counts["known_failures"] > 1000
-        assert "now pass" not in run.output
-
+    assert "now pass" not in run.output

@@ -14,7 +14,9 @@ def listed(benchrnn):
         run = benchrnn("--mode=L", *words, **keywords)
         assert run.status == 0, run.errors
         lines = [case.repro for case in run.cases]
-        return [line.replace("--mode=L --rnn ", "").replace("--tag=any:any:any ", "") for line in lines]
+        return [
+            line.replace("--mode=L --rnn ", "").replace("--tag=any:any:any ", "") for line in lines
+        ]
 
     return repros
 
@@ -33,7 +35,9 @@ def test_an_option_holds_until_it_is_set_again_or_reset(listed):
 
 
 def test_match_start_and_repeats(benchrnn):
-    run = benchrnn("--match=GRU", "--start=1", "--repeats-per-prb=2", "--alg=VANILLA_RNN,LBR_GRU", "sic4")
+    run = benchrnn(
+        "--match=GRU", "--start=1", "--repeats-per-prb=2", "--alg=VANILLA_RNN,LBR_GRU", "sic4"
+    )
     assert [(case.status, "LBR_GRU" in case.repro) for case in run.cases] == [
         ("SKIPPED", True),
         ("PASSED", True),
@@ -138,7 +142,9 @@ def test_an_endless_file_is_refused(benchrnn):
 @given(st.text("ab \"'`$;&|<>(){}*?!#~\\,=é", min_size=1, max_size=12))
 def test_a_name_stays_text_in_a_shell(benchrnn, name):
     repro = benchrnn("--mode=L", f"sic4n{name}").cases[0].repro
-    again = subprocess.run(["bash", "-c", f"{PROGRAM} {repro}"], capture_output=True, text=True, check=True)
+    again = subprocess.run(
+        ["bash", "-c", f"{PROGRAM} {repro}"], capture_output=True, text=True, check=True
+    )
     # The shell takes the double quotes off an ordinary name, as it does for benchdnn.
     assert repro.replace('"', "").split("dic4")[1].strip("n'") in again.stdout.replace('"', "")
     assert "listed:1" in again.stdout

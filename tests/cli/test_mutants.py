@@ -33,7 +33,6 @@ PROBLEMS = {
 }
 
 KNOWN_MISSES = {
-    "modify_copy:weights_layer": "a backend's copies of the inputs are not checked",
     "read_after:src_layer": "a padded tensor's buffer ends with padding, which can be read",
 }
 

@@ -10,7 +10,12 @@ CELLS = {
     "tanh": (["--activation=TANH"], "RNN", {}, [0]),
     "relu": (["--alpha=0"], "RNN", {"nonlinearity": "relu"}, [0]),
     "lstm": (["--alg=VANILLA_LSTM"], "LSTM", {}, [0, 1, 2, 3]),
-    "lstmp": (["--alg=VANILLA_LSTM", "--with-projection=true"], "LSTM", {"proj_size": 5}, [0, 1, 2, 3]),
+    "lstmp": (
+        ["--alg=VANILLA_LSTM", "--with-projection=true"],
+        "LSTM",
+        {"proj_size": 5},
+        [0, 1, 2, 3],
+    ),
     "gru": (["--alg=LBR_GRU"], "GRU", {}, [1, 0, 2]),
 }
 
@@ -22,7 +27,11 @@ def parameter_of(name, given, gates):
     if kind == "weight_hr":
         return given["weights_projection"][at].T
     if kind.startswith("weight"):
-        return given["weights_layer" if kind == "weight_ih" else "weights_iter"][at][:, gates].flatten(1).T
+        return (
+            given["weights_layer" if kind == "weight_ih" else "weights_iter"][at][:, gates]
+            .flatten(1)
+            .T
+        )
     bias = given["bias"][at]
     if kind == "bias_ih":
         return bias[gates].flatten()
@@ -36,7 +45,12 @@ def parameter_of(name, given, gates):
 def test_the_reference_agrees_with_pytorch(benchrnn, tmp_path, cell, layers, direction):
     options, module_name, arguments, gates = CELLS[cell]
     hidden = 7 if "proj_size" in arguments else 5
-    words = ["--prop=BWD_DW", "--flags=O", f"--direction={direction}", f"l{layers}t6mb3sic5dhc{hidden}dic5"]
+    words = [
+        "--prop=BWD_DW",
+        "--flags=O",
+        f"--direction={direction}",
+        f"l{layers}t6mb3sic5dhc{hidden}dic5",
+    ]
     assert benchrnn(f"--dump={tmp_path}", *options, *words).statuses == ["PASSED"]
     given = {
         file.stem: torch.tensor(np.load(file), dtype=torch.float64, requires_grad=True)
@@ -44,18 +58,29 @@ def test_the_reference_agrees_with_pytorch(benchrnn, tmp_path, cell, layers, dir
         if "." not in file.stem
     }
 
-    module = getattr(torch.nn, module_name)(5, hidden, layers, bidirectional=direction == "concat", **arguments)
+    module = getattr(torch.nn, module_name)(
+        5, hidden, layers, bidirectional=direction == "concat", **arguments
+    )
     parameters = {name: parameter_of(name, given, gates) for name, _ in module.named_parameters()}
-    states = tuple(given[name].flatten(0, 1) for name in ("src_iter", "src_iter_c") if name in given)
+    states = tuple(
+        given[name].flatten(0, 1) for name in ("src_iter", "src_iter_c") if name in given
+    )
     with torch.backends.mkldnn.flags(enabled=False):
         inputs = (given["src_layer"], states if len(states) == 2 else states[0])
         sequence, last = torch.func.functional_call(module.double(), parameters, inputs)
         results = [sequence, *(last if len(states) == 2 else [last])]
         outputs = dict(zip(["dst_layer", "dst_iter", "dst_iter_c"], results, strict=False))
-        sum((value.flatten() * given[f"diff_{name}"].flatten()).sum() for name, value in outputs.items()).backward()
-    outputs |= {f"diff_{name}": value.grad for name, value in given.items() if not name.startswith("diff_")}
+        sum(
+            (value.flatten() * given[f"diff_{name}"].flatten()).sum()
+            for name, value in outputs.items()
+        ).backward()
+    outputs |= {
+        f"diff_{name}": value.grad for name, value in given.items() if not name.startswith("diff_")
+    }
 
     assert len(outputs) == len(list(tmp_path.glob("*.expected.npy")))
     for name, value in outputs.items():
         expected = np.load(tmp_path / f"{name}.expected.npy")
-        np.testing.assert_allclose(expected.ravel(), value.detach().numpy().ravel(), atol=1e-12, err_msg=name)
+        np.testing.assert_allclose(
+            expected.ravel(), value.detach().numpy().ravel(), atol=1e-12, err_msg=name
+        )

@@ -18,7 +18,11 @@ def test_json_has_a_header_and_a_record_for_each_case(benchrnn, tmp_path):
     assert (header["schema"], header["seed"], header["cases"]) == (1, 7, 3)
     assert header["libraries"][0].startswith("oneDNN 3.")
     passed, skipped, failed = read_records(tmp_path / "run.json")
-    assert (passed["status"], skipped["status"], failed["status"]) == ("PASSED", "SKIPPED", "FAILED")
+    assert (passed["status"], skipped["status"], failed["status"]) == (
+        "PASSED",
+        "SKIPPED",
+        "FAILED",
+    )
     assert 0 < passed["error_ratio"] < 1 < failed["error_ratio"]
     assert failed["wrong_tensors"][0]["tensor"] == "diff_weights_iter"
 
@@ -32,13 +36,17 @@ def test_junit_counts_and_explains(benchrnn, tmp_path):
 
 def test_a_name_stays_text_in_every_report(benchrnn, tmp_path):
     reports = [f"--json={tmp_path}/run.json", f"--junit={tmp_path}/run.xml"]
-    run = benchrnn(*reports, "--mode=CP", "--fix-times-per-prb=2", "--perf-template=csv", f"sic4n{NAME}")
+    run = benchrnn(
+        *reports, "--mode=CP", "--fix-times-per-prb=2", "--perf-template=csv", f"sic4n{NAME}"
+    )
     assert read_records(tmp_path / "run.json")[0]["name"] == NAME
     assert '"<script>&' in ElementTree.parse(tmp_path / "run.xml").find(".//testcase").get("name")
     header, row = csv.reader(line for line in run.output.splitlines() if line.startswith("perf,"))
     assert dict(zip(header, row, strict=True))["name"] == "'" + NAME
     page = tmp_path / "run.html"
-    subprocess.run([sys.executable, ROOT / "scripts/report.py", tmp_path / "run.json", "-o", page], check=True)
+    subprocess.run(
+        [sys.executable, ROOT / "scripts/report.py", tmp_path / "run.json", "-o", page], check=True
+    )
     assert "&lt;script&gt;" in page.read_text()
     assert "<script" not in page.read_text()
 
@@ -51,10 +59,14 @@ def test_a_report_that_cannot_be_written_stops_the_run_before_it_starts(benchrnn
     assert f"cannot write {path}" in run.errors
 
 
-@pytest.mark.parametrize("sink", ["--json=report >/dev/null", "--junit=report >/dev/null", ">report"])
+@pytest.mark.parametrize(
+    "sink", ["--json=report >/dev/null", "--junit=report >/dev/null", ">report"]
+)
 def test_a_disk_that_fills_is_never_a_success(tmp_path, sink):
     command = f"ulimit -f 8; {PROGRAM} --backend=emulated --repeats-per-prb=300 sic1 {sink}"
-    done = subprocess.run(["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
     assert (done.returncode, "cannot write" in done.stderr) == (2, True)
 
 
@@ -74,7 +86,9 @@ def test_shards_partition_the_batch(benchrnn, count):
 
 def test_merge_gives_one_verdict_and_notices_what_is_missing(benchrnn, tmp_path):
     for number in (1, 2, 3):
-        benchrnn(f"--shard={number}/3", f"--json={number}.json", "--mb=1,2,3,4,5,6", "sic4", cwd=tmp_path)
+        benchrnn(
+            f"--shard={number}/3", f"--json={number}.json", "--mb=1,2,3,4,5,6", "sic4", cwd=tmp_path
+        )
     benchrnn("--shard=2/3", "--json=other.json", "--mb=1,2,3,4,5,6", "sic5", cwd=tmp_path)
 
     def merge(*files):

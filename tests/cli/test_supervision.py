@@ -28,7 +28,10 @@ def wait_for(condition):
 
 
 def workers_of(process):
-    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+    return [
+        int(pid)
+        for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    ]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,9 @@ def workers_of(process):
     ],
 )
 def test_a_fault_fails_one_case_and_the_batch_goes_on(faulty, fault, remarks):
-    run = faulty(fault, "--timeout=1", "sic4", "--backend=emulated", "sic4", "sic5", around="emulated")
+    run = faulty(
+        fault, "--timeout=1", "sic4", "--backend=emulated", "sic4", "sic5", around="emulated"
+    )
     assert (run.statuses, run.status) == (["FAILED", "PASSED", "PASSED"], 1)
     assert run.cases[0].remarks.startswith(remarks)
 
@@ -76,8 +81,17 @@ def test_no_worker_outlives_a_killed_supervisor():
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_valid_reports_and_resumes(faulty, tmp_path, interruption):
     report = tmp_path / "run.json"
-    words = [f"--json={report}", f"--junit={tmp_path}/run.xml", "l2sic4slc5", "l3sic4slc5", "sic4", "sic5"]
-    with start("--backend=faulty", *words, fault="hang", stdout=subprocess.PIPE, start_new_session=True) as process:
+    words = [
+        f"--json={report}",
+        f"--junit={tmp_path}/run.xml",
+        "l2sic4slc5",
+        "l3sic4slc5",
+        "sic4",
+        "sic5",
+    ]
+    with start(
+        "--backend=faulty", *words, fault="hang", stdout=subprocess.PIPE, start_new_session=True
+    ) as process:
         wait_for(lambda: report.exists() and report.read_text().count("\n") == 3)
         os.killpg(process.pid, interruption)
         assert "tests:2 passed:0 skipped:2" in process.communicate()[0]
@@ -108,7 +122,9 @@ def test_jobs_keep_the_order_and_the_verdicts(benchrnn):
 
 
 def test_a_closed_pipe_ends_the_run_quietly():
-    with start("--mode=L", "--random=100000", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with start(
+        "--mode=L", "--random=100000", stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == ""
@@ -118,7 +134,12 @@ def test_a_closed_pipe_ends_the_run_quietly():
 @pytest.mark.parametrize(("no_color", "is_coloured"), [("", True), ("1", False)])
 def test_a_terminal_gets_progress_and_colour(no_color, is_coloured):
     ours, theirs = pty.openpty()
-    subprocess.run([PROGRAM, "sic4"], stdout=theirs, env=environment(NO_COLOR=no_color, TERM="xterm"), check=True)
+    subprocess.run(
+        [PROGRAM, "sic4"],
+        stdout=theirs,
+        env=environment(NO_COLOR=no_color, TERM="xterm"),
+        check=True,
+    )
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)
     os.close(theirs)

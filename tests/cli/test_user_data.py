@@ -17,7 +17,9 @@ def test_a_dump_reads_back_as_the_same_case(benchrnn, tmp_path, words):
     files = list((tmp_path / "first").iterdir())
     assert len(files) > 8
     for file in files:
-        np.testing.assert_allclose(np.load(tmp_path / "second" / file.name), np.load(file), atol=1e-12)
+        np.testing.assert_allclose(
+            np.load(tmp_path / "second" / file.name), np.load(file), atol=1e-12
+        )
         if ".actual" in file.name:
             expected = np.load(str(file).replace(".actual", ".expected"))
             np.testing.assert_allclose(np.load(file), expected, atol=1e-4)
@@ -29,7 +31,9 @@ def test_users_tensors_are_used_and_the_rest_generated(benchrnn, tmp_path, kind,
     source = normal(3, 4, 5).astype(kind, order=order)
     np.save(tmp_path / "src_layer.npy", source)
     assert benchrnn(f"--data={tmp_path}", f"--dump={tmp_path}/out", *LSTM).statuses == ["PASSED"]
-    np.testing.assert_array_equal(np.load(tmp_path / "out/src_layer.npy"), source.astype(np.float32))
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "out/src_layer.npy"), source.astype(np.float32)
+    )
 
 
 @pytest.mark.parametrize("scale", [0, 1e-12, 1e-4, 1e3])
@@ -54,10 +58,18 @@ def save_truncated(path):
 @pytest.mark.parametrize(
     ("name", "make", "advice"),
     [
-        ("src_layer", lambda path: np.save(path, normal(4, 3, 5)), "its shape is (4, 3, 5); expected (3, 4, 5)"),
+        (
+            "src_layer",
+            lambda path: np.save(path, normal(4, 3, 5)),
+            "its shape is (4, 3, 5); expected (3, 4, 5)",
+        ),
         ("src_layer", save_truncated, "truncated: it holds 472 bytes of data; expected 480"),
         ("src_layer", lambda path: path.write_bytes(b"\x93NUM"), "truncated, or not a .npy file"),
-        ("src_layer", lambda path: np.save(path, np.ones((3, 4, 5), int)), "expected float16, float32"),
+        (
+            "src_layer",
+            lambda path: np.save(path, np.ones((3, 4, 5), int)),
+            "expected float16, float32",
+        ),
         ("src_layer", lambda path: np.save(path, np.full((3, 4, 5), np.nan)), "element 0 is nan"),
         ("src_layr", lambda path: np.save(path, normal(3, 4, 5)), "no input has this name"),
     ],

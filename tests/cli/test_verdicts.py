@@ -35,7 +35,9 @@ def test_modes(benchrnn, mode, status):
 
 
 def test_a_skip_says_why_and_is_counted_by_reason(benchrnn):
-    run = benchrnn("l2sic4slc5", "l2sic4slc6", "--cfg=u8u8u8u8", "sic4", "--reset", "--impl=none", "sic4")
+    run = benchrnn(
+        "l2sic4slc5", "l2sic4slc6", "--cfg=u8u8u8u8", "sic4", "--reset", "--impl=none", "sic4"
+    )
     assert [case.remarks for case in run.cases] == [
         "(Invalid case: l>1 needs slc == dic)",
         "(Invalid case: l>1 needs slc == dic)",
@@ -56,7 +58,9 @@ def test_an_undefined_activation_is_an_error_on_a_vanilla_rnn_only(benchrnn):
     assert (run.statuses, run.status) == (["INVALID_ARGUMENTS", "PASSED"], 1)
 
 
-@pytest.mark.parametrize("problem", ["t100000mb100000sic1024", "l2147483647t2147483647mb2147483647sic2147483647"])
+@pytest.mark.parametrize(
+    "problem", ["t100000mb100000sic1024", "l2147483647t2147483647mb2147483647sic2147483647"]
+)
 def test_a_problem_too_large_for_memory_is_skipped_with_its_size(benchrnn, problem):
     assert re.match(r"\(Not enough RAM: needs \S+ GB", benchrnn(problem).cases[0].remarks)
 
@@ -74,7 +78,9 @@ def test_a_missing_gpu_is_one_clear_error(benchrnn):
 
 
 def test_a_failure_names_the_tensor_and_its_worst_elements(benchrnn):
-    run = benchrnn("--alg=VANILLA_RNN", "--activation=TANH", "--prop=BWD_DW", "--omit=src_iter", "l1t4mb3sic8")
+    run = benchrnn(
+        "--alg=VANILLA_RNN", "--activation=TANH", "--prop=BWD_DW", "--omit=src_iter", "l1t4mb3sic8"
+    )
     assert run.status == 1
     assert run.cases[0].remarks == "(wrong diff_weights_iter) (errors:64 total:64)"
     place = r"layer 0, direction 0, input \d, gate 0, channel \d"
@@ -87,7 +93,9 @@ def test_a_read_past_a_tensor_is_a_crash_that_names_it(benchrnn):
 
 
 def test_an_overrun_of_the_librarys_own_scratch_is_caught(benchrnn):
-    assert benchrnn("--alg=VANILLA_GRU", "--prop=BWD_DW", "l1t1mb64sic8slc256").statuses == ["FAILED"]
+    assert benchrnn("--alg=VANILLA_GRU", "--prop=BWD_DW", "l1t1mb64sic8slc256").statuses == [
+        "FAILED"
+    ]
 
 
 def test_random_problems_shrink_to_the_known_bugs(benchrnn):
@@ -102,6 +110,8 @@ def test_random_problems_shrink_to_the_known_bugs(benchrnn):
         assert (fault, options + "slc1dhc1dic1") in smallest
 
 
-@pytest.mark.parametrize("program", sorted((PROGRAM.parent / "onednn_bugs").glob("*")), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "program", sorted((PROGRAM.parent / "onednn_bugs").glob("*")), ids=lambda p: p.name
+)
 def test_each_documented_bug_is_still_in_the_library(program):
     assert subprocess.run([program], capture_output=True, check=False).returncode == 1

@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Wall time and peak memory of checking batch files, beside benchdnn on the same library."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from stored_run import PROGRAM
+
+TARGETS = {"time": 1 / 3, "time with a worker for each core": 1 / 5, "memory": 0.8}
+
+
+@dataclass
+class Usage:
+    seconds: float
+    megabytes: float
+
+
+def resident_megabytes(pid: int) -> float:
+    """The peak of the process and of each of its children, added up."""
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        own = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]
+    except (OSError, IndexError):
+        return 0
+    return int(own) / 1024 + sum(resident_megabytes(int(child)) for child in children)
+
+
+def measure(command: list[str]) -> Usage:
+    start = time.perf_counter()
+    peak = 0.0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, resident_megabytes(process.pid))
+            time.sleep(0.02)
+    if process.returncode not in (0, 1):
+        raise SystemExit(f"{' '.join(command)} exited with {process.returncode}")
+    return Usage(time.perf_counter() - start, peak)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchdnn", help="the path of a benchdnn binary")
+    parser.add_argument("batches", nargs="+", type=Path)
+    parser.add_argument("--benchrnn", type=Path, default=PROGRAM)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    ours = [str(options.benchrnn)]
+    commands = [[options.benchdnn], ours, [*ours, f"--jobs={len(os.sched_getaffinity(0))}"]]
+    print(
+        "targets, as ratios:", ", ".join(f"{name} {ratio:.2f}" for name, ratio in TARGETS.items())
+    )
+    for batch in options.batches:
+        rounds = [
+            [measure([*command, "--rnn", f"--batch={batch}"]) for command in commands]
+            for _ in range(options.rounds)
+        ]
+        medians = [
+            Usage(
+                statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs)
+            )
+            for runs in zip(*rounds, strict=True)
+        ]
+        peer = medians[0]
+        for command, usage in zip(commands, medians, strict=True):
+            name = " ".join([Path(command[0]).name, *command[1:]])
+            print(
+                f"{batch.name:20} {name:20} {usage.seconds:6.2f} s {usage.seconds / peer.seconds:6.3f}"
+                f" {usage.megabytes:7.0f} MB {usage.megabytes / peer.megabytes:5.2f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

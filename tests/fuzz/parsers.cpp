@@ -1,0 +1,49 @@
+// A libFuzzer target for everything that reads users' text. Each reader must return or throw a
+// UsageError, and a case's repro words must parse back to it.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "driver/options/command.hpp"
+#include "driver/options/repro.hpp"
+#include "driver/options/usage_error.hpp"
+#include "driver/report/known_failures.hpp"
+#include "driver/report/stored_run.hpp"
+
+namespace {
+
+using namespace benchrnn;
+
+void read_command(const std::string& word) {
+  Command command({word});
+  if (command.case_count() > 200) return;
+  command.for_each_case([](int64_t /*index*/, const Case& c) {
+    const auto words = repro_words(c);
+    if (c.invalidity().empty() && repro_words(case_from_words(words)) != words) std::abort();
+  });
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const int file = memfd_create("input", 0);
+  static const std::string path = "/proc/self/fd/" + std::to_string(file);
+  // The input may name no other file, and no pattern: regcomp can take any time on its own.
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  for (const char* word : {"batch", "from-verbose", "match"}) {
+    if (text.find(word) != std::string_view::npos) return -1;
+  }
+  if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != static_cast<ssize_t>(size))
+    std::abort();
+  const std::initializer_list<void (*)()> readers{
+      [] { read_command("--batch=" + path); }, [] { read_command("--from-verbose=" + path); },
+      [] { const KnownFailures read(path); }, [] { read_stored_run(path); }};
+  for (const auto read : readers) {
+    try {
+      read();
+    } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+    }
+  }
+  return 0;
+}
