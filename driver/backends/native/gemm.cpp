@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "cuda/error.hpp"
 #include "native/split_gemm.hpp"
@@ -35,6 +36,15 @@ bool is_row_major(const View& matrix) {
   const bool columns_adjacent = matrix.strides[2] == 1 || matrix.dims[2] == 1;
   const bool rows_adjacent = matrix.strides[1] == 1 && matrix.dims[1] > 1;
   return columns_adjacent && !rows_adjacent;
+}
+
+// Whether nothing but the length of that axis keeps a matrix from the fast kernels.
+bool has_tail(const View& matrix, int axis) {
+  const auto is_whole = [&](int64_t count) {
+    return static_cast<size_t>(count) * element_bytes(matrix.type) % 16 == 0;
+  };
+  return matrix.strides[axis] == 1 && matrix.dims[axis] > 8 && !is_whole(matrix.dims[axis]) &&
+         is_whole(matrix.strides[3 - axis]) && std::bit_cast<uint64_t>(matrix.data) % 16 == 0;
 }
 
 template <class Value>
@@ -142,10 +152,53 @@ std::shared_ptr<Gemm::Plan> Gemm::make_plan(const Operand& result, const Operand
 }
 
 void Gemm::multiply(const View& result, const View& left, const View& right, Update update) {
+  const bool uses_tensor_cores = left.type != BENCHRNN_F32 || products_ == Products::tf32;
+  if (uses_tensor_cores) {
+    multiply_in_aligned_parts(as_matrix(result), as_matrix(left), as_matrix(right), update);
+  } else {
+    launch(as_matrix(result), as_matrix(left), as_matrix(right), update);
+  }
+}
+
+// cuBLASLt's fast kernels need each matrix's adjacent axis to be whole 16-byte pieces. In a large
+// product the few rows, columns or terms left over are worth a launch of their own.
+// NOLINTNEXTLINE(misc-no-recursion): at most once for each axis.
+void Gemm::multiply_in_aligned_parts(const View& result, const View& left, const View& right,
+                                     Update update) {
+  constexpr int64_t kLarge = int64_t{1} << 30;  // multiplications
+  const int64_t rows = result.dims[1];
+  const int64_t columns = result.dims[2];
+  const int64_t depth = left.dims[2];
+  const auto parts_of = [](int64_t size) {
+    return std::array{std::pair{size / 8 * 8, size % 8}, std::pair{int64_t{0}, size / 8 * 8}};
+  };
+  if (rows * columns < kLarge / depth) {
+    launch(result, left, right, update);
+  } else if (has_tail(result, 1) || has_tail(left, 1)) {
+    for (const auto& [first, count] : parts_of(rows)) {
+      multiply_in_aligned_parts(result.slice(1, first, count), left.slice(1, first, count), right,
+                                update);
+    }
+  } else if (has_tail(result, 2) || has_tail(right, 2)) {
+    for (const auto& [first, count] : parts_of(columns)) {
+      multiply_in_aligned_parts(result.slice(2, first, count), left, right.slice(2, first, count),
+                                update);
+    }
+  } else if (has_tail(left, 2) || has_tail(right, 1)) {
+    // The small part comes first, so that its rounding to the result's type is small too.
+    for (const auto& [first, count] : parts_of(depth)) {
+      launch(result, left.slice(2, first, count), right.slice(1, first, count),
+             std::exchange(update, Update::add));
+    }
+  } else {
+    launch(result, left, right, update);
+  }
+}
+
+void Gemm::launch(const View& result, const View& left, const View& right, Update update) {
   // A result stored by rows is the transposed product, stored by columns.
-  const bool swap = is_row_major(as_matrix(result));
-  const auto operand = [&](const View& view) {
-    const View matrix = as_matrix(view);
+  const bool swap = is_row_major(result);
+  const auto operand = [&](const View& matrix) {
     return Operand(swap ? matrix.transposed() : matrix, is_row_major(matrix) != swap);
   };
   const Operand c = operand(result);

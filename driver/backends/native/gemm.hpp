@@ -34,6 +34,10 @@ class Gemm {
   [[nodiscard]] std::shared_ptr<Plan> make_plan(const Operand& result, const Operand& left,
                                                 const Operand& right) const;
 
+  void multiply_in_aligned_parts(const View& result, const View& left, const View& right,
+                                 Update update);
+  void launch(const View& result, const View& left, const View& right, Update update);
+
   cublasLtHandle_t handle_;
   cudaStream_t stream_;
   int multiprocessors_;

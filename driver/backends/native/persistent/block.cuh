@@ -62,15 +62,14 @@ class Barriers {
 
   template <Barrier kBarrier>
   __device__ void wait() const {
-    asm volatile("barrier.sync %0, %1;"
-                 :
-                 : "n"(static_cast<int>(kBarrier)), "r"(threads_)
-                 : "memory");
+    __syncwarp();
+    asm volatile("bar.sync %0, %1;" : : "n"(static_cast<int>(kBarrier)), "r"(threads_) : "memory");
   }
 
   template <Barrier kBarrier>
   __device__ void arrive() const {
-    asm volatile("barrier.arrive %0, %1;"
+    __syncwarp();
+    asm volatile("bar.arrive %0, %1;"
                  :
                  : "n"(static_cast<int>(kBarrier)), "r"(threads_)
                  : "memory");
