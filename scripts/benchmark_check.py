@@ -69,7 +69,8 @@ def main() -> None:
         for command, usage in zip(commands, medians, strict=True):
             name = " ".join([Path(command[0]).name, *command[1:]])
             print(
-                f"{batch.name:20} {name:20} {usage.seconds:6.2f} s {usage.seconds / peer.seconds:6.3f}"
+                f"{batch.name:20} {name:20}"
+                f" {usage.seconds:6.2f} s {usage.seconds / peer.seconds:6.3f}"
                 f" {usage.megabytes:7.0f} MB {usage.megabytes / peer.megabytes:5.2f}",
                 flush=True,
             )

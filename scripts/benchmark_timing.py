@@ -49,8 +49,9 @@ def against_itself(program: Path, percent: int, target: str) -> None:
         program, ["--mode=P", "--against=onednn", *slowed, *AGAINST_ITSELF], variables
     )
     verdicts = Counter(case["ratio"]["verdict"] for case in cases)
+    seconds = time.perf_counter() - start
     print(
-        f"{percent}% added: {dict(verdicts)} in {time.perf_counter() - start:.0f} s (target: {target})",
+        f"{percent}% added: {dict(verdicts)} in {seconds:.0f} s (target: {target})",
         flush=True,
     )
 

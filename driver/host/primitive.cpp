@@ -153,6 +153,7 @@ void Primitive::store() {
     if (buffer.is_as_sealed()) continue;
     throw BackendError(BENCHRNN_FAILED, "it modified its copy of " + name_of(ref::Tensor(copy_of)));
   }
+  allocations_.clear();
 }
 
 void Primitive::execute(const Operands& operands) {
@@ -163,7 +164,6 @@ void Primitive::execute(const Operands& operands) {
   run(BENCHRNN_FORWARD);
   if (problem_.purpose == BENCHRNN_GRADIENTS) run(BENCHRNN_BACKWARD);
   store();
-  allocations_.clear();
 }
 
 void Primitive::evict(const Operands& operands) const {

@@ -123,11 +123,12 @@ std::string time_line(const Result& result) {
   const Measurement& measured = result.measured;
   const Timing& time = measured.time;
   return fmt::format(
-      "time: case {} median {:.4g} ms (95%: {:.4g} to {:.4g}), spread {:.1f}%, {} runs{}, "
+      "time: case {} median {:.4g} ms ({}: {:.4g} to {:.4g}), spread {:.1f}%, {} runs{}, "
       "workspace "
       "{} B, scratch {} B\n",
-      result.index, time.median, time.low, time.high, 100 * time.spread, time.runs,
-      time.settled ? "" : ", NOT SETTLED", measured.workspace_bytes, measured.scratch_bytes);
+      result.index, time.median, estimate_median(time.samples, 0.05).is_bounded ? "95%" : "range",
+      time.low, time.high, 100 * time.spread, time.runs, time.settled ? "" : ", NOT SETTLED",
+      measured.workspace_bytes, measured.scratch_bytes);
 }
 
 std::string ratio_line(int64_t index, const Estimate& ratio, std::string_view subject) {

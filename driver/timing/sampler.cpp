@@ -10,8 +10,11 @@ namespace {
 
 constexpr double kRoundMs = 1;
 constexpr size_t kMostSamples = 4096;
-constexpr double kShortestMs = 150;
-constexpr size_t kFewestRounds = 3;
+constexpr double kShortestMs = 250;
+constexpr double kMoveMs = 25;
+constexpr size_t kRoundsBetweenMoves = 4;
+constexpr double kPatienceMs = 600;
+constexpr size_t kFewestRounds = 3, kBoundingRounds = 8;
 constexpr double kTolerance = 0.01;
 
 class Series {
@@ -57,7 +60,9 @@ class Series {
 };
 
 bool is_settled(const std::vector<Series>& all, const Limits& limits, double elapsed) {
-  if (all[0].samples().size() < kFewestRounds) return false;
+  // Eight rounds bound an interval even among a hundred problems, if there is time for them.
+  const size_t rounds = all[0].samples().size();
+  if (rounds < (elapsed < kPatienceMs ? kBoundingRounds : kFewestRounds)) return false;
   // On a noisy machine more time buys little, so ever less is asked for.
   const double tolerance = kTolerance * std::clamp(elapsed / kShortestMs, 1.0, 5.0);
   if (all.size() == 1) return all[0].is_settled(tolerance);
@@ -68,7 +73,7 @@ bool is_settled(const std::vector<Series>& all, const Limits& limits, double ela
 }  // namespace
 
 std::vector<Timing> sample(std::span<const Subject> subjects, const Limits& limits,
-                           const Clock& clock) {
+                           const Clock& clock, const std::function<void()>& move) {
   std::vector<Series> all(subjects.begin(), subjects.end());
   const double limit = limits.milliseconds * static_cast<double>(all.size());
   const double round_ms = std::max(std::min(kRoundMs, limit / 20), limit / kMostSamples);
@@ -76,12 +81,16 @@ std::vector<Timing> sample(std::span<const Subject> subjects, const Limits& limi
   int64_t runs = left / kMostSamples + 1;
   if (limits.fixed_runs == 0) runs = 1;
   double next_look = std::min(kShortestMs, limit);
+  double next_move = kMoveMs;
   for (size_t round = 0; left > 0; ++round) {
-    const double start = clock();
-    // Each goes first in turn, so that neither always finds the caches as the other left them.
-    for (size_t at = 0; at < all.size(); ++at) {
-      all[(at + round) % all.size()].take_round(std::min(runs, left));
+    if (all.size() > 1 && round > 0 && round % kRoundsBetweenMoves == 0 && clock() >= next_move) {
+      move();
+      for (const Subject& subject : subjects) subject();
+      next_move = clock() + kMoveMs;
     }
+    const double start = clock();
+    // In strict turns, each always finds the caches as the other left them.
+    for (Series& series : all) series.take_round(std::min(runs, left));
     left -= runs;
     if (limits.fixed_runs != 0) continue;
     const double now = clock();

@@ -31,8 +31,11 @@ using Subject = std::function<double()>;
 // The milliseconds since timing began, untimed work included.
 using Clock = std::function<double()>;
 
-// Times one subject, or two by turns, whose samples are then paired.
-std::vector<Timing> sample(std::span<const Subject> subjects, const Limits& limits,
-                           const Clock& clock);
+// Times one subject, or two by turns, whose samples are then paired. Where a subject's buffers lie
+// changes its time by some percent for as long as they stay, so two subjects are told to `move`
+// theirs every so often.
+std::vector<Timing> sample(
+    std::span<const Subject> subjects, const Limits& limits, const Clock& clock,
+    const std::function<void()>& move = [] {});
 
 }  // namespace benchrnn

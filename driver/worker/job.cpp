@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <omp.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "driver/check/check.hpp"
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/recipe.hpp"
@@ -224,18 +227,31 @@ void Job::time(Job* baseline, double risk) {
   stage([&] {
     std::vector<Job*> jobs{this};
     if (baseline != nullptr) jobs.push_back(baseline);
-    std::vector<std::unique_ptr<TimedPrimitive>> timed;
+    std::array<std::optional<TimedPrimitive>, 2> timed;
     std::vector<Subject> subjects;
-    const FlushingDenormals flushing;
-    for (Job* job : jobs) {
-      job->measure_creation();
-      timed.push_back(
-          std::make_unique<TimedPrimitive>(job->case_, job->problem_, *job->primitive_));
-      subjects.emplace_back([subject = timed.back().get()] { return subject->run(); });
+    for (size_t at = 0; at < jobs.size(); ++at) {
+      jobs[at]->measure_creation();
+      subjects.emplace_back([&, at] { return timed[at]->run(); });
     }
+    // Each takes the memory that the other had, and they go first by turns.
+    std::vector<size_t> order(jobs.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto load = [&] {
+      std::ranges::reverse(order);
+      for (const size_t at : order) {
+        if (timed[at]) jobs[at]->primitive_->store();
+        timed[at].reset();
+      }
+      for (const size_t at : order) {
+        timed[at].emplace(jobs[at]->case_, jobs[at]->problem_, *jobs[at]->primitive_);
+      }
+    };
+    const FlushingDenormals flushing;
+    load();
     const Stopwatch stopwatch;
-    std::vector<Timing> timings = sample(subjects, {case_.time_limit(), case_.fixed_runs, risk},
-                                         [&] { return stopwatch.milliseconds(); });
+    std::vector<Timing> timings = sample(
+        subjects, {case_.time_limit(), case_.fixed_runs, risk},
+        [&] { return stopwatch.milliseconds(); }, load);
     for (size_t at = 0; at < jobs.size(); ++at) {
       jobs[at]->primitive_->store();
       jobs[at]->result_.measured.time = std::move(timings[at]);

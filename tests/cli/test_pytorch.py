@@ -1,4 +1,4 @@
-"""The reference against PyTorch in f64. It runs under any Python that has torch, numpy and pytest."""
+"""The reference against PyTorch in f64. It needs a Python with torch, numpy and pytest."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,7 @@ CELLS = {
 
 
 def parameter_of(name, given, gates):
-    """PyTorch's parameter of that name, as a function of our tensors, so that gradients reach them."""
+    """PyTorch's parameter of that name, made from our tensors so that gradients reach them."""
     kind, _, place = name.partition("_l")
     at = (int(place[0]), int(place.endswith("reverse")))
     if kind == "weight_hr":

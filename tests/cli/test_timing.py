@@ -114,7 +114,8 @@ def test_compare_stored_runs(benchrnn, clocked, tmp_path):
 def test_a_verbose_log_gives_back_its_problems(benchrnn, tmp_path):
     problems = [
         "--tag=bac:any:abc --alg=VANILLA_LSTM --direction=concat --with-peephole=true "
-        "--with-projection=true --pad=src --omit=dst_iter --attr-fpmath=bf16 l2t3mb4sic5slc5dhc6dic5",
+        "--with-projection=true --pad=src --omit=dst_iter --attr-fpmath=bf16 "
+        "l2t3mb4sic5slc5dhc6dic5",
         "--cfg=f32u8f32u8 --tag=any:any:any --alg=VANILLA_GRU l1t1mb2sic4slc4dhc4dic4",
         "--prop=BWD_DW --tag=abc:any:abc --activation=TANH --flags=O --omit=src_iter+dst_iter "
         "l1t1mb2sic4slc4dhc4dic4",

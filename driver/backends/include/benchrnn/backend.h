@@ -161,7 +161,7 @@ typedef struct {
   /* Whether the user wants the implementation of that name. */
   int (*select)(void* context, const char* implementation);
   /* For use in load(): host memory, 64-byte aligned, poisoned, and guarded at both ends. It lasts
-   * until the next load or destroy. `copy_of` is the tensor that it holds in another layout, or
+   * until store() returns. `copy_of` is the tensor that it holds in another layout, or
    * BENCHRNN_TENSOR_COUNT; the copy of an input may not change once load() has returned. Returns NULL when memory has run out. */
   void* (*allocate)(void* context, size_t bytes, benchrnn_tensor_id copy_of);
 } benchrnn_host;
