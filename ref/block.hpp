@@ -18,6 +18,12 @@ struct Site {
   bool operator==(const Site&) const = default;
 };
 
+// Which side of ReLU's kink a backend was found to take at a site.
+struct Decision {
+  Site site;
+  bool is_flipped;  // not the exact value's side
+};
+
 struct Lane {
   int64_t row = -1;  // -1: idle
   // 0 computes exactly. Each other number is a draw of the rounding errors that a kernel may make.
@@ -26,7 +32,7 @@ struct Lane {
   // For a draw: next to a jump (ReLU's kink, an int8 tie), take either side. Otherwise it takes the
   // exact lane's side.
   bool wavers = false;
-  std::span<const Site> flips;  // where ReLU's derivative takes the other side of the kink
+  std::span<const Decision> decisions;
 
   [[nodiscard]] bool is_exact() const { return row >= 0 && draw == 0; }
 };

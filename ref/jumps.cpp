@@ -67,7 +67,8 @@ Lanes Jumps::kink_widths(ConstChannels inputs) const {
   for (int at = 0; at < kLanes; ++at) {
     const double scale = std::sqrt(energy[at] / channels);
     if (!block_[at].wavers) {
-      widths[at] = kKinkWidth * scale;
+      widths[at] =
+          std::max(kKinkWidth, 1.5 * kKinkDeviations * model_.storage().roundoff()) * scale;
       continue;
     }
     double noise = 0;
@@ -79,23 +80,22 @@ Lanes Jumps::kink_widths(ConstChannels inputs) const {
   return widths;
 }
 
-bool Jumps::is_flipped(const Lane& lane, size_t channel) const {
-  const Site site{stacked_layer_, position_, static_cast<int64_t>(channel)};
-  return std::ranges::find(lane.flips, site) != lane.flips.end();
-}
-
 bool Jumps::is_past_kink(int at, size_t channel, const Lanes& input, double width) {
   const Lane& lane = block_[at];
   const double exact = input[lane.draw == 0 ? at : lane.exact_lane];
   const bool is_close = std::abs(exact) < width;
+  const Site site{stacked_layer_, position_, static_cast<int64_t>(channel)};
+  const auto decision = std::ranges::find(lane.decisions, site, &Decision::site);
+  if (decision != lane.decisions.end()) return (exact > 0) != decision->is_flipped;
   // The backend's output is checked by itself, so its sign can be taken as it stands. But a 0 may
   // come from an input of just 0, where either derivative is right.
   if (!shown_.empty() && (shown_[channel][at] != 0 || !is_close)) return shown_[channel][at] > 0;
   if (lane.wavers) return is_close ? leans_up(lane, channel) : input[at] > 0;
-  if (is_close && lane.is_exact() && position_ < model_.problem.length(lane.row)) {
-    close_calls_[at].push_back({stacked_layer_, position_, static_cast<int64_t>(channel)});
+  if (is_close && lane.is_exact() && position_ < model_.problem.length(lane.row) &&
+      (!model_.is_low_precision() || close_calls_[at].size() <= kMostCloseCalls)) {
+    close_calls_[at].push_back(site);
   }
-  return (exact > 0) != (!lane.flips.empty() && is_flipped(lane, channel));
+  return exact > 0;
 }
 
 void Jumps::differentiate_relu(Channels inputs) {

@@ -10,6 +10,8 @@
 
 namespace benchrnn::ref {
 
+inline constexpr size_t kMostCloseCalls = 70;
+
 class Jumps {
  public:
   Jumps(const Model& model, const Block& block) : model_(model), block_(block) {}
@@ -22,13 +24,13 @@ class Jumps {
   // Replaces each input of a ReLU by the derivative there.
   void differentiate_relu(Channels inputs);
 
-  // The hidden ReLU inputs of an exact lane that an f32 kernel may see on the other side of zero.
+  // The hidden ReLU inputs of an exact lane that a kernel may see on the other side of zero. Below
+  // f32 the list stops one past kMostCloseCalls.
   [[nodiscard]] const std::vector<Site>& close_calls(int lane) const { return close_calls_[lane]; }
 
  private:
   [[nodiscard]] bool leans_up(const Lane& lane, size_t channel) const;
   [[nodiscard]] Lanes kink_widths(ConstChannels inputs) const;
-  [[nodiscard]] bool is_flipped(const Lane& lane, size_t channel) const;
 
   bool is_past_kink(int at, size_t channel, const Lanes& input, double width);
 

@@ -63,7 +63,7 @@ class Checker {
     std::optional<ref::GradientSums> sums;
     if (problem_.is_backward()) sums.emplace(problem_, sketch);
     RowSurvey survey(model_);
-    close_calls_.assign(problem_.has_relu() && !model_.is_low_precision() ? problem_.batch : 0, {});
+    close_calls_.assign(problem_.has_relu() && problem_.is_backward() ? problem_.batch : 0, {});
     sweep(model_, blocks, sums ? &*sums : nullptr,
           [&](const ref::Block& block, const ref::Tape& tape, const ref::CloseCalls& close_calls) {
             survey.record(block, tape);
@@ -78,16 +78,17 @@ class Checker {
 
   // Returns whether the backend took the other side anywhere.
   bool settle_kinks() {
-    std::vector<std::vector<ref::Site>> found(close_calls_.size());
+    std::vector<std::vector<ref::Decision>> found(close_calls_.size());
     in_pieces(std::ssize(found), 1, [&](int64_t row, int64_t end) {
       if (row == end || close_calls_[row].empty()) return;
       ref::Tape tape(problem_);
-      found[row] = find_flips(model_, row, close_calls_[row], tape);
+      found[row] = decide_kinks(model_, row, close_calls_[row], tape);
     });
     for (int64_t row = 0; row < std::ssize(found); ++row) {
-      if (!found[row].empty()) flips_[row] = found[row];
+      if (!found[row].empty()) decisions_[row] = found[row];
     }
-    return !flips_.empty();
+    return std::ranges::any_of(
+        found, [](const auto& of_row) { return !of_row.empty() && of_row[0].is_flipped; });
   }
 
   void try_suspect_rows() {
@@ -143,8 +144,8 @@ class Checker {
   const ref::Model& model_;
   const ref::Problem& problem_;
   const InitialGradients& initial_;
-  Flips flips_;
-  Planner planner_{model_, flips_};
+  Decisions decisions_;
+  Planner planner_{model_, decisions_};
   Findings findings_;
   std::vector<int64_t> suspect_rows_;
   std::vector<std::vector<ref::Site>> close_calls_;  // by row

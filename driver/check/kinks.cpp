@@ -26,16 +26,18 @@ ref::Lanes distances(const ref::Model& model, const ref::Block& block, const ref
 
 }  // namespace
 
-std::vector<ref::Site> find_flips(const ref::Model& model, int64_t row,
-                                  std::span<const ref::Site> close_calls, ref::Tape& tape) {
-  std::vector<ref::Site> flips;
+std::vector<ref::Decision> decide_kinks(const ref::Model& model, int64_t row,
+                                        std::span<const ref::Site> close_calls, ref::Tape& tape) {
+  if (model.is_low_precision() && close_calls.size() > ref::kMostCloseCalls) return {};
+  const double clear_factor = model.is_low_precision() ? 4 : 1;
+  std::vector<ref::Decision> flips, decided;
   for (size_t first = 0; first < close_calls.size();) {
     const size_t count = std::min<size_t>(kLanes - 1, close_calls.size() - first);
-    std::vector<std::vector<ref::Site>> tried(count + 1, flips);
+    std::vector<std::vector<ref::Decision>> tried(count + 1, flips);
     ref::Block block;
     for (size_t lane = 0; lane <= count; ++lane) {
-      if (lane > 0) tried[lane].push_back(close_calls[first + lane - 1]);
-      block[lane] = {.row = row, .flips = tried[lane]};
+      if (lane > 0) tried[lane].push_back({close_calls[first + lane - 1], true});
+      block[lane] = {.row = row, .decisions = tried[lane]};
     }
     run_grid(model, block, tape, nullptr);
     const ref::Lanes distance = distances(model, block, tape);
@@ -44,10 +46,18 @@ std::vector<ref::Site> find_flips(const ref::Model& model, int64_t row,
       best = distance[lane] < distance[best] ? lane : best;
     // A kept flip changes the others' effect, so they are tried again. Keeping it twice gains
     // nothing.
-    flips = tried[best];
-    if (best == 0) first += count;
+    if (distance[best] * clear_factor < distance[0]) {
+      flips = tried[best];
+      continue;
+    }
+    for (size_t lane = 1; lane <= count; ++lane) {
+      if (distance[lane] > distance[0] * clear_factor)
+        decided.push_back({tried[lane].back().site, false});
+    }
+    first += count;
   }
-  return flips;
+  decided.insert(decided.begin(), flips.begin(), flips.end());
+  return decided;
 }
 
 }  // namespace benchrnn

@@ -29,8 +29,8 @@ Block Planner::block_of(std::span<const int64_t> rows) const {
   Block block;
   for (size_t lane = 0; lane < rows.size(); ++lane) {
     block[lane].row = rows[lane];
-    if (const auto found = flips_.find(rows[lane]); found != flips_.end()) {
-      block[lane].flips = found->second;
+    if (const auto found = decisions_.find(rows[lane]); found != decisions_.end()) {
+      block[lane].decisions = found->second;
     }
   }
   return block;
@@ -75,7 +75,11 @@ std::vector<Block> Planner::thorough() const {
 }
 
 Block Planner::trial(int64_t row, int round) const {
-  return with_draws({&row, 1}, 1 + round * (kLanes - 1), may_waver());
+  Block block = with_draws({&row, 1}, 1 + round * (kLanes - 1), may_waver());
+  // Below f32 a decision could itself be noise, so it tightens only the parameters' gradients.
+  for (ref::Lane& lane : block)
+    lane.decisions = lane.decisions.first(may_waver() ? 0 : lane.decisions.size());
+  return block;
 }
 
 }  // namespace benchrnn

@@ -10,12 +10,13 @@
 
 namespace benchrnn {
 
-// By row: where an f32 backend was found to take the other side of ReLU's kink.
-using Flips = std::map<int64_t, std::vector<ref::Site>>;
+// By row.
+using Decisions = std::map<int64_t, std::vector<ref::Decision>>;
 
 class Planner {
  public:
-  Planner(const ref::Model& model, const Flips& flips) : model_(model), flips_(flips) {}
+  Planner(const ref::Model& model, const Decisions& decisions)
+      : model_(model), decisions_(decisions) {}
 
   // Every row once, and draws for a few of the longest.
   [[nodiscard]] std::vector<ref::Block> first_look() const;
@@ -34,7 +35,7 @@ class Planner {
   [[nodiscard]] std::vector<int64_t> longest_first() const;
 
   const ref::Model& model_;
-  const Flips& flips_;
+  const Decisions& decisions_;
 };
 
 }  // namespace benchrnn
