@@ -69,7 +69,7 @@ def test_every_native_implementation_passes_the_smoke_set(cases):
 
 
 def test_cudnn_passes_what_it_does_not_skip(cases):
-    records = cases("cudnn", "--pick-impl=all", "--global-skip-impl=dynamic", "--jobs=4", SMOKE)
+    records = cases("cudnn",  "--jobs=4", SMOKE)
     assert set(statuses(records)) == {"PASSED", "SKIPPED"}
     assert all("cuDNN" in record["reason"] for record in records if record["status"] == "SKIPPED")
 
@@ -83,10 +83,26 @@ def test_native_repeats_bit_for_bit(cases):
     assert set(statuses(cases("native", "--mode=B", "--flags=O", "--random=100"))) == {"PASSED"}
 
 
-@pytest.mark.parametrize("name", ["standard", "persist_static", "persist_small_h"])
+@pytest.mark.parametrize("name", ["standard", "persist_static", "persist_small_h", "persist_dynamic"])
 def test_cudnn_algorithm_is_selected_by_name(cases, name):
-    (record,) = cases("cudnn", f"--impl={name}", LSTM, "--prop=BWD_DW", "l1t5mb8sic64")
+    (record,) = cases("cudnn", f"--impl={name}", LSTM, "--prop=BWD_DW", "--cfg=f16", "l1t5mb8sic64")
     assert (record["status"], implementation(record)) == ("PASSED", name)
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        (0, "--impl=persist_static --activation=TANH l1t1mb8sic64"),
+        (1, f"--impl=persist_small_h {LSTM} --cfg=f16 l1t2mb64sic48"),
+    ],
+)
+def test_cudnn_fails_just_where_a_standalone_program_shows_its_bug(line, problem):
+    program = PROGRAM.parent / "cudnn_bugs"
+    if not program.exists():
+        pytest.skip("cudnn_bugs is not built: configure with -DBENCHRNN_TESTS=ON")
+    is_present = execute(program).stdout.splitlines()[line].startswith("present")
+    done = execute(PROGRAM, "--engine=gpu", "--backend=cudnn", *problem.split())
+    assert ("0:FAILED (wrong dst_layer" if is_present else "0:PASSED") in done.stdout
 
 
 def test_cudnn_names_its_compositions(cases):

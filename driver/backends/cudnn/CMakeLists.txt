@@ -10,7 +10,7 @@ target_include_directories(backend_cudnn SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 target_link_libraries(backend_cudnn PRIVATE cuda_support ${CUDNN_LIBRARY})
 
 if(BENCHRNN_TESTS)
-  set(program cudnn_persistent_tanh_is_approximate)
+  set(program cudnn_bugs)
   add_executable(${program} ${PROJECT_SOURCE_DIR}/tests/gpu/${program}.cu)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_compile_options(${program} PRIVATE ${cuda_architectures})

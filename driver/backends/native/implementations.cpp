@@ -60,7 +60,9 @@ Option stepwise(const benchrnn_problem& problem, const Chip& chip) {
       weights * ((static_cast<double>(problem.batch) / multiplies_per_nanosecond) + (bytes / 18.0));
   const bool is_unaligned =
       products != Products::split_tf32 && problem.hidden_channels * bytes % 16 != 0;
-  const double step = std::max(12000.0, 7000 + (is_unaligned ? 2.5 * product : product));
+  const double launches = products == Products::split_tf32 ? 20000 : 12000;
+  const double step =
+      std::max(launches, 7000 + product + (is_unaligned ? std::min(1.5 * product, 12000.0) : 0));
   return {std::nullopt, cuda::direction_count(problem) * static_cast<double>(problem.steps) * step};
 }
 

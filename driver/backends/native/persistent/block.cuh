@@ -54,29 +54,13 @@ struct Block {
   const Sweep& sweep;
 };
 
+// All of a block's warps meet once at the start, and then twice for each tile.
 enum class Barrier { started = 1, sums_ready, sums_taken };
 
-class Barriers {
- public:
-  __device__ Barriers() : threads_(keep(blockDim.x)) {}
-
-  template <Barrier kBarrier>
-  __device__ void wait() const {
-    __syncwarp();
-    asm volatile("bar.sync %0, %1;" : : "n"(static_cast<int>(kBarrier)), "r"(threads_) : "memory");
-  }
-
-  template <Barrier kBarrier>
-  __device__ void arrive() const {
-    __syncwarp();
-    asm volatile("bar.arrive %0, %1;"
-                 :
-                 : "n"(static_cast<int>(kBarrier)), "r"(threads_)
-                 : "memory");
-  }
-
- private:
-  unsigned threads_;
-};
+template <Barrier kBarrier>
+__device__ void meet_at() {
+  __syncwarp();
+  asm volatile("bar.sync %0;" : : "n"(static_cast<int>(kBarrier)) : "memory");
+}
 
 }  // namespace benchrnn::native

@@ -118,15 +118,15 @@ class Multiplier {
   __device__ explicit Multiplier(const Block& block) : Multiplier(block, Lane(block.tiling)) {}
 
   __device__ void run() const {
-    barriers_.wait<Barrier::started>();
+    meet_at<Barrier::started>();
 #pragma unroll 1
     for (int tile = 0; block_.launch.pass == BENCHRNN_BACKWARD && tile < block_.tiling.tiles;
          ++tile) {
-      barriers_.wait<Barrier::sums_taken>();
-      barriers_.arrive<Barrier::sums_ready>();
+      meet_at<Barrier::sums_taken>();
+      meet_at<Barrier::sums_ready>();
     }
     block_.tiling.tiles == 1 ? run_one_tile() : run_tiles();
-    barriers_.wait<Barrier::sums_taken>();
+    meet_at<Barrier::sums_taken>();
   }
 
  private:
@@ -157,7 +157,7 @@ class Multiplier {
     const int bytes = keep(fetched_bytes(Lane(block_.tiling)));
     for (int step = 0; step < steps; ++step) {
       const Own own = parcel(step, 0, 0);
-      barriers_.wait<Barrier::sums_taken>();
+      meet_at<Barrier::sums_taken>();
       if (bytes > Own::kBatch * Own::kStride) {
         own.request();
         own.await();
@@ -169,7 +169,7 @@ class Multiplier {
       float4 sums[kFragments];
       product_.multiply(stage_, sums);
       product_.store(sums);
-      barriers_.arrive<Barrier::sums_ready>();
+      meet_at<Barrier::sums_ready>();
     }
   }
 
@@ -191,10 +191,10 @@ class Multiplier {
                              stage_ + (block_.is_alone() ? offset : stage), sums);
       const bool expects_sent = second_stage == 0 && tiling.tiles > 2;
       if (expects_sent && next_step < steps) next.request();
-      barriers_.wait<Barrier::sums_taken>();
+      meet_at<Barrier::sums_taken>();
       if (second_stage == 0 && !expects_sent && next_step < steps) next.request();
       product_.store(sums);
-      barriers_.arrive<Barrier::sums_ready>();
+      meet_at<Barrier::sums_ready>();
       step = next_step, offset = next_offset, stage = second_stage - stage;
     }
   }
@@ -214,7 +214,7 @@ class Multiplier {
 
   const Block& block_;
   WarpProduct<Math, kFragments> product_;
-  Barriers barriers_;
+
   Slots slots_;
   uint32_t stage_;
   uint32_t lane_stage_;

@@ -86,12 +86,12 @@ std::optional<Tiling> complete(Tiling tiling, const Chip& chip, int most_tile_ro
 
 double multiply_nanoseconds(const Tiling& tiling) {
   const Arithmetic arithmetic = tiling.recurrence.arithmetic;
-  double for_each_fragment = arithmetic == Arithmetic::scalar_f32 ? 0 : 2;
-  if (arithmetic == Arithmetic::split_tf32) for_each_fragment = 45;
+  double for_each_fragment = arithmetic == Arithmetic::scalar_f32 ? 0 : 1.6;
+  if (arithmetic == Arithmetic::split_tf32) for_each_fragment = 36;
   const int warps = tiling.column_warps * tiling.depth_warps;
   const double issue = 13.7 + (divide_up(warps, 4) * tiling.warp_fragments * for_each_fragment);
-  const double shared_read = 8.3 + (3.5 * warps * tiling.warp_fragments);
-  return 74 + (tiling.warp_slices * issue) + (shared_slices(tiling) * shared_read);
+  const double shared_read = 16 + (2.6 * warps * tiling.warp_fragments);
+  return 78 + (tiling.warp_slices * issue) + (shared_slices(tiling) * shared_read);
 }
 
 }  // namespace
@@ -129,11 +129,11 @@ double sweep_nanoseconds(const Tiling& tiling, int64_t steps) {
   const bool remote = tiling.exchange == Exchange::grid;
   const double bytes = remote ? tiling.column_warps * tiling.tile_bytes : 0;
   const double update =
-      (366 + (0.52 * tiling.updating_threads)) * divide_up(tiling.tile_rows, tiling.turn_rows);
+      (350 + (0.53 * tiling.updating_threads)) * divide_up(tiling.tile_rows, tiling.turn_rows);
   const double work = multiply_nanoseconds(tiling) + update;
-  const double latency = work + (remote ? 302 + (3.5 * tiling.group_blocks) + (0.021 * bytes) : 0);
+  const double latency = work + (remote ? 320 + (4.2 * tiling.group_blocks) + (0.022 * bytes) : 0);
   const double among_several =
-      work + (remote ? 157 + (bytes * (tiling.stages == 2 ? 0.0015 : 0.013)) : 0);
+      work + (remote ? 280 + (bytes * (tiling.stages == 2 ? 0.0011 : 0.014)) : 0);
   const int fragments =
       tiling.column_warps * tiling.depth_warps * tiling.warp_slices * tiling.warp_fragments;
   const double step = tiling.tiles == 1 ? latency : std::max(latency, tiling.tiles * among_several);

@@ -22,10 +22,11 @@ class Updater {
 
   __device__ void run() const {
     for (int row = own_row_; row < row_limit_; row += turn_rows_) begin(row);
-    barriers_.wait<Barrier::started>();
-    barriers_.arrive<Barrier::sums_taken>();
+    meet_at<Barrier::started>();
+    if (has_one_tile_) meet_at<Barrier::sums_taken>();
     run_steps();
     finish();
+    if (!has_one_tile_) meet_at<Barrier::sums_taken>();
   }
 
  private:
@@ -46,7 +47,8 @@ class Updater {
         carried_pitch_(keep(tiling.block_units * static_cast<int>(sizeof(State)))),
         sums_(keep(block.partial_sum(0, own_row, block_unit * Step::kProducts))),
         sums_pitch_(keep(tiling.sums_pitch * 4)),
-        depth_warps_(keep(tiling.depth_warps)) {
+        depth_warps_(keep(tiling.depth_warps)),
+        has_one_tile_(keep(int{tiling.tiles == 1})) {
     step_.channel.activations.linear = false;  // as it always is here; now the compiler knows
 #pragma unroll
     for (int index = 0; index < Step::kOperands; ++index) {
@@ -84,13 +86,13 @@ class Updater {
       }
       State before{};
       if (row < row_limit_) before = carried(row);
-      if (starts_tile) barriers_.wait<Barrier::sums_ready>();
+      if (starts_tile) await_sums();
       Outputs outputs;
       if (row < row_limit_) {
         outputs = compute(inputs, place, sums, before);
         send(operand, turn_byte, outputs);
       }
-      if (tile_row == 0) barriers_.arrive<Barrier::sums_taken>();
+      if (tile_row == 0) release_sums();
       if (row < row_limit_) {
         carried(row) = outputs.carried;
         step_.store(place, outputs);
@@ -100,6 +102,16 @@ class Updater {
         asm volatile("fence.acq_rel.gpu;" : : : "memory");
       }
     }
+  }
+
+  // With one tile the multiplying warps are idle, and wait for the operand: they are released as
+  // soon as it is sent. With more they are busy, and are met as late as possible.
+  __device__ void await_sums() const {
+    if (!has_one_tile_) meet_at<Barrier::sums_taken>();
+    meet_at<Barrier::sums_ready>();
+  }
+  __device__ void release_sums() const {
+    if (has_one_tile_) meet_at<Barrier::sums_taken>();
   }
 
   __device__ bool is_alone() const { return staged_ != 0; }
@@ -174,7 +186,7 @@ class Updater {
   __device__ void finish() const {
     const Sweep& sweep = block_.sweep;
     for (int first = 0; first < block_.tiling.tiles * tile_rows_; first += tile_rows_) {
-      if (!Step::kForward) barriers_.wait<Barrier::sums_ready>();
+      if (!Step::kForward) await_sums();
       for (int turn = 0; turn < tile_rows_ && first + turn + own_row_ < row_limit_;
            turn += turn_rows_) {
         const int row = first + turn + own_row_;
@@ -186,14 +198,14 @@ class Updater {
         write(Step::kForward ? sweep.dst_iter_c : sweep.diff_src_iter_c, 0, first_row_ + row, unit_,
               state.c);
       }
-      if (!Step::kForward) barriers_.arrive<Barrier::sums_taken>();
+      if (!Step::kForward) release_sums();
     }
   }
 
   const Block& block_;
   int unit_;
   Step step_;
-  Barriers barriers_;
+
   Slots slots_;
   int own_row_, turn_rows_, tile_rows_;
   int row_limit_;  // 0 for a thread that has no unit
@@ -206,6 +218,7 @@ class Updater {
   uint32_t sums_;
   int sums_pitch_;
   int depth_warps_;
+  int has_one_tile_;
 };
 
 }  // namespace benchrnn::native
