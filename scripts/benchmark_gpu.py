@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the native backend's default implementation against cuDNN's fastest algorithm, interleaved in one run.
+"""Times the native backend's default implementation against cuDNN's fastest, in one run.
 
 An entry is a problem, a type, and inference or training (FWD_D plus BWD_DW). The exit status is 1
 if a case fails, or lacks either time.

@@ -23,6 +23,11 @@ def execute(*words, **variables):
     return subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
 
 
+def read_cases(report):
+    records = map(json.loads, report.read_text().splitlines())
+    return [record for record in records if record["type"] == "case"]
+
+
 @pytest.fixture(scope="module", autouse=True)
 def require_gpu():
     """Skips only where the backends were not built or find no GPU. Any other error must show."""
@@ -42,8 +47,7 @@ def cases(tmp_path):
         options = ["--engine=gpu", f"--backend={backend}", f"--json={report}"]
         done = execute(*under, PROGRAM, *options, *words, **variables)
         assert done.returncode == 0, done.stdout[-4000:] + done.stderr
-        records = map(json.loads, report.read_text().splitlines())
-        return [record for record in records if record["type"] == "case"]
+        return read_cases(report)
 
     return run
 
@@ -69,7 +73,7 @@ def test_every_native_implementation_passes_the_smoke_set(cases):
 
 
 def test_cudnn_passes_what_it_does_not_skip(cases):
-    records = cases("cudnn",  "--jobs=4", SMOKE)
+    records = cases("cudnn", "--jobs=4", SMOKE)
     assert set(statuses(records)) == {"PASSED", "SKIPPED"}
     assert all("cuDNN" in record["reason"] for record in records if record["status"] == "SKIPPED")
 
@@ -83,7 +87,9 @@ def test_native_repeats_bit_for_bit(cases):
     assert set(statuses(cases("native", "--mode=B", "--flags=O", "--random=100"))) == {"PASSED"}
 
 
-@pytest.mark.parametrize("name", ["standard", "persist_static", "persist_small_h", "persist_dynamic"])
+@pytest.mark.parametrize(
+    "name", ["standard", "persist_static", "persist_small_h", "persist_dynamic"]
+)
 def test_cudnn_algorithm_is_selected_by_name(cases, name):
     (record,) = cases("cudnn", f"--impl={name}", LSTM, "--prop=BWD_DW", "--cfg=f16", "l1t5mb8sic64")
     assert (record["status"], implementation(record)) == ("PASSED", name)
@@ -146,6 +152,18 @@ def test_a_problem_too_large_for_the_gpu_is_skipped(cases, backend):
     assert "on the GPU" in huge["reason"]
 
 
+def test_stray_writes_and_a_lost_context_fail_only_their_own_cases(tmp_path):
+    report = tmp_path / "report.json"
+    options = ["--engine=gpu", "--backend=stray", "--mode=R", f"--json={report}"]
+    assert execute(PROGRAM, *options, "--t=1,2,3,4,5", "sic8").returncode == 1
+    inside, after, before, wild, later = read_cases(report)
+    assert (inside["status"], later["status"]) == ("EXECUTED", "EXECUTED")
+    assert "past the end of the scratch" in after["reason"]
+    assert "before the start of the scratch" in before["reason"]
+    assert wild["status"] == "FAILED"
+    assert "the CUDA context is lost" in wild["reason"]
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_missing_gpu_is_one_error(backend):
     done = execute(PROGRAM, "--engine=gpu:99", f"--backend={backend}", "sic8", "sic16")
@@ -164,7 +182,9 @@ def test_time_grows_with_the_steps(cases, backend):
 def test_native_is_clean_under_the_sanitizer(cases, tool):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not on the PATH")
+    # racecheck reports hazards inside one of cuBLASLt's own kernels.
     sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
+    sanitizer += ["--kernel-name", "kns=benchrnn"] if tool == "racecheck" else []
     words = ["--timeout=600", "--rerun=never", f"--batch={ROOT / 'inputs' / 'smoke'}"]
     assert set(statuses(cases("native", *words, under=sanitizer))) == {"PASSED"}
 

@@ -20,3 +20,6 @@ target_link_libraries(cuda_support PUBLIC CUDA::cudart_static)
 
 add_subdirectory(../cudnn cudnn)
 add_subdirectory(../native native)
+if(BENCHRNN_TESTS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/gpu tests)
+endif()

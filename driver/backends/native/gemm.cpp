@@ -172,9 +172,8 @@ void Gemm::multiply_in_aligned_parts(const View& result, const View& left, const
   const auto parts_of = [](int64_t size) {
     return std::array{std::pair{size / 8 * 8, size % 8}, std::pair{int64_t{0}, size / 8 * 8}};
   };
-  if (rows * columns < kLarge / depth) {
-    launch(result, left, right, update);
-  } else if (has_tail(result, 1) || has_tail(left, 1)) {
+  if (rows * columns < kLarge / depth) return launch(result, left, right, update);
+  if (has_tail(result, 1) || has_tail(left, 1)) {
     for (const auto& [first, count] : parts_of(rows)) {
       multiply_in_aligned_parts(result.slice(1, first, count), left.slice(1, first, count), right,
                                 update);

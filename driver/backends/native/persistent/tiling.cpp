@@ -1,4 +1,4 @@
-#include "native/persistent/tiling.hpp"
+#include "tiling.hpp"
 
 #include <algorithm>
 #include <bit>

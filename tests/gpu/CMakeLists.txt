@@ -1,0 +1,11 @@
+benchrnn_add_backend(stray stray_backend.cu)
+target_compile_options(backend_stray PRIVATE ${cuda_architectures})
+target_link_libraries(backend_stray PRIVATE cuda_support)
+
+if(TARGET backend_cudnn)
+  add_executable(cudnn_bugs cudnn_bugs.cu)
+  set_target_properties(cudnn_bugs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_compile_options(cudnn_bugs PRIVATE ${cuda_architectures})
+  target_include_directories(cudnn_bugs SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  target_link_libraries(cudnn_bugs PRIVATE ${CUDNN_LIBRARY})
+endif()
