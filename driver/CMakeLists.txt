@@ -6,17 +6,21 @@ find_package(xtensor CONFIG REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
+add_library(benchrnn_backend INTERFACE)
+target_compile_features(benchrnn_backend INTERFACE cxx_std_20)
+target_include_directories(benchrnn_backend INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/backends/include> $<INSTALL_INTERFACE:include>)
+
 set(stages options data check host timing report worker run)
 foreach(stage IN LISTS stages)
   file(GLOB sources CONFIGURE_DEPENDS ${stage}/*.cpp)
   list(APPEND driver_sources ${sources})
 endforeach()
 add_library(benchrnn_driver STATIC ${driver_sources})
-target_include_directories(benchrnn_driver PUBLIC backends/include)
 target_include_directories(benchrnn_driver SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(benchrnn_driver PUBLIC BENCHRNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(benchrnn_driver
-  PUBLIC benchrnn_reference fmt::fmt
+  PUBLIC benchrnn_backend benchrnn_reference fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml xtensor ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_precompile_headers(benchrnn_driver PRIVATE
   <algorithm> <cmath> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>

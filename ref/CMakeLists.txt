@@ -3,7 +3,9 @@ find_package(hwy 1.2 CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(benchrnn_reference STATIC ${sources})
-target_include_directories(benchrnn_reference PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_include_directories(benchrnn_reference PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/benchrnn>)
+target_compile_features(benchrnn_reference PUBLIC cxx_std_20)
 target_link_libraries(benchrnn_reference PUBLIC OpenMP::OpenMP_CXX hwy::hwy)
 # No multiplication and addition are fused unless the code asks, so data has the same bits everywhere.
 target_compile_options(benchrnn_reference PUBLIC -ffp-contract=off -fno-math-errno -Wno-psabi)

@@ -1,5 +1,7 @@
 #include "driver/run/simplify.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "driver/options/case_options.hpp"
@@ -8,39 +10,53 @@
 namespace benchrnn {
 namespace {
 
-// Values to try for an option, from the simplest.
-struct Ladder {
-  std::string_view option;
-  Names values;
+// A step only takes something away. One that brought something in could bring another bug with it.
+struct Step {
+  std::string_view option, simpler;
+  const char* from = "*";  // a glob of the values that it applies to
 };
 
-const std::vector<Ladder>& ladders() {
-  static const std::vector<Ladder> table{
-      {"direction", {"left2right", "right2left", "concat"}},
-      {"with-projection", {"false"}},
-      {"with-peephole", {"false"}},
-      {"attr-fpmath", {"strict"}},
-      {"attr-scratchpad", {"library"}},
-      {"attr-deterministic", {"false"}},
-      {"fill", {"factored"}},
-      {"lengths", {"equal"}},
-      {"skip-nonlinear", {"false"}},
-      {"scaling", {"common"}},
-      {"scaling-proj", {"common"}},
-      {"flags", {""}},
-      {"omit", {"none", "src_iter", "dst_iter", "diff_dst_iter"}},
-      {"trivial-strides", {"true"}},
-      {"pad", {"none", "src", "dst", "states", "gradients"}},
-      {"tag", {"any:any:any", "tnc:any:tnc", "ntc:any:tnc", "tnc:any:ntc", "ntc:any:ntc"}},
-      {"prop", {"FWD_I", "FWD_D"}},
-      {"cfg", {"f32", "u8u8u8u8", "s8s8s8s8", "bf16", "f16"}},
-      {"alg", {"VANILLA_RNN", "VANILLA_LSTM", "VANILLA_GRU", "LBR_GRU", "VANILLA_AUGRU"}},
-      {"activation", {"RELU", "TANH"}},
-      {"alpha", {"0.9"}},
-      {"seed", {"0"}},
-  };
-  return table;
-}
+constexpr auto kSteps = std::to_array<Step>({
+    {"direction", "left2right"},
+    {"direction", "right2left", "[cs]*"},
+    {"direction", "concat", "sum"},
+    {"with-projection", "false"},
+    {"with-peephole", "false"},
+    {"attr-fpmath", "strict"},
+    {"attr-scratchpad", "library"},
+    {"attr-deterministic", "false"},
+    {"fill", "factored"},
+    {"lengths", "equal"},
+    {"skip-nonlinear", "false"},
+    {"scaling", "common"},
+    {"scaling-proj", "common"},
+    {"flags", ""},
+    {"omit", "none"},
+    {"omit", "src_iter", "src_iter+*"},
+    {"omit", "dst_iter", "*+dst_iter*"},
+    {"omit", "diff_dst_iter", "*+diff_dst_iter"},
+    {"trivial-strides", "true"},
+    {"pad", "none"},
+    {"pad", "src", "src+*"},
+    {"pad", "dst", "*dst*"},
+    {"pad", "states", "*states*"},
+    {"pad", "gradients", "*+gradients"},
+    {"tag", "any:any:any"},
+    {"prop", "FWD_I"},
+    {"prop", "FWD_D", "BWD_DW"},
+    {"cfg", "f32"},
+    {"cfg", "u8u8u8u8", "*u8*"},
+    {"cfg", "s8s8s8s8", "*s8*"},
+    {"cfg", "bf16", "bf16f32"},
+    {"cfg", "f16", "f16f32"},
+    {"alg", "VANILLA_RNN"},
+    {"alg", "VANILLA_GRU", "*GRU"},
+    {"alg", "LBR_GRU", "LBR_AUGRU"},
+    {"alg", "VANILLA_AUGRU", "LBR_AUGRU"},
+    {"activation", "RELU"},
+    {"alpha", "0.9"},
+    {"seed", "0"},
+});
 
 void add_option_steps(const Case& c, std::vector<Case>& cases) {
   if (c.gradient_tags) cases.emplace_back(c).gradient_tags.reset();
@@ -49,13 +65,15 @@ void add_option_steps(const Case& c, std::vector<Case>& cases) {
     same.trivial_strides = true;
     same.padding = {true, true, true, c.padding.gradients};
   }
-  for (const Ladder& ladder : ladders()) {
-    const Field<Case>& field = find_case_option(ladder.option)->field;
+  for (const Step& step : kSteps) {
+    const Field<Case>& field = find_case_option(step.option)->field;
     const std::string current = field.write(c);
-    for (const std::string_view value : ladder.values) {
-      if (value == current) break;
-      field.read(cases.emplace_back(c), value);
+    if (current != step.simpler && fnmatch(step.from, current.c_str(), 0) == 0) {
+      field.read(cases.emplace_back(c), step.simpler);
     }
+  }
+  for (const auto part : {&Tags::source, &Tags::weights, &Tags::destination}) {
+    if (c.tags.*part != Tag::any) cases.emplace_back(c).tags.*part = Tag::any;
   }
 }
 

@@ -105,7 +105,7 @@ def test_random_problems_shrink_to_the_known_bugs(benchrnn):
     for fault, options in [
         ("dst_layer", "--cfg=s8s8s8s8 --tag=any:any:any --alg=VANILLA_LSTM l1t1mb1sic1"),
         ("diff_weights_iter", "--prop=BWD_DW --tag=any:any:any --omit=src_iter l1t1mb1sic1"),
-        ("overrun:src_layer", "--prop=BWD_DW --tag=ntc:any:tnc l1t2mb1sic1"),
+        ("overrun:src_layer", "--prop=BWD_DW --tag=ntc:any:any l1t2mb1sic1"),
     ]:
         assert (fault, options + "slc1dhc1dic1") in smallest
 

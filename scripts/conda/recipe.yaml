@@ -1,0 +1,39 @@
+package:
+  name: benchrnn
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  script:
+    - cmake -S . -B out -G Ninja ${CMAKE_ARGS} -DCMAKE_INSTALL_PREFIX=$PREFIX
+    - cmake --build out --parallel ${CPU_COUNT}
+    - cmake --install out
+
+requirements:
+  build:
+    - gxx_linux-64 14.*
+    - sysroot_linux-64 2.28.*
+    - cmake
+    - ninja
+  host:
+    - fmt
+    - libgomp
+    - libhwy
+    - nlohmann_json
+    - onednn 3.* omp*
+    - pugixml
+    - xtensor
+    - xxhash
+  run:
+    - onednn 3.* omp*
+
+tests:
+  - script:
+      - benchrnn --batch=smoke
+
+about:
+  summary: A correctness and performance test driver for RNN primitives
+  license: Apache-2.0
+  license_file: LICENSE

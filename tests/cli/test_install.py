@@ -1,0 +1,95 @@
+"""An installation, and a user's own kernel built against it."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import PROGRAM, ROOT
+
+CACHE = (PROGRAM.parent / "CMakeCache.txt").read_text()
+
+
+def cached(name):
+    return re.search(rf"^{name}:\w+=(.*)", CACHE, re.MULTILINE)[1]
+
+
+def cmake(*words):
+    subprocess.run([cached("CMAKE_COMMAND"), *words], check=True, capture_output=True)
+
+
+def build(source, prefix):
+    paths = f"-DCMAKE_PREFIX_PATH={prefix};{cached('CMAKE_PREFIX_PATH')}"
+    tools = [f"-D{name}={cached(name)}" for name in ("CMAKE_CXX_COMPILER", "CMAKE_MAKE_PROGRAM")]
+    cmake("-S", source, "-B", source / "out", "-G", cached("CMAKE_GENERATOR"), paths, *tools)
+    cmake("--build", source / "out")
+    return source / "out"
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    cmake("--install", PROGRAM.parent, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def installed(prefix, *words):
+    command = [prefix / "bin/benchrnn", *words]
+    return subprocess.run(command, cwd="/", capture_output=True, text=True, check=False)
+
+
+def example(prefix, folder, old="", new=""):
+    source = shutil.copytree(ROOT / "docs/example", folder / "example")
+    text = (source / "plain_lstm.cpp").read_text()
+    assert old in text
+    (source / "plain_lstm.cpp").write_text(text.replace(old, new))
+    return f"--backend={build(source, prefix)}/plain_lstm.so"
+
+
+def test_it_finds_its_backends_and_batches(prefix):
+    assert installed(prefix, "--batch=smoke").returncode == 0
+    assert str(prefix) in installed(prefix, "--batch=nowhere").stderr
+
+
+ONE_LAYER = ["--alg=VANILLA_LSTM", "--prop=FWD_I", "--l=1", "--direction=left2right", "--cfg=f32"]
+
+
+def test_the_example_is_checked_and_timed(prefix, tmp_path):
+    words = [example(prefix, tmp_path), *ONE_LAYER, "--t=1,3", "--mb=2", "--random=60"]
+    run = installed(prefix, *words, "--mode=CP", "--max-ms-per-prb=10", "t3sic8")
+    assert run.returncode == 0
+    assert run.stdout.count(":PASSED") > 20
+    assert "perf,cpu,plain," in run.stdout
+
+
+def test_a_bug_in_the_example_is_shrunk(prefix, tmp_path):
+    backend = example(prefix, tmp_path, "{step, row, input}", "{step, row % 4, input}")
+    run = installed(prefix, backend, *ONE_LAYER, "--t=2", "--mb=3,9", "--random=20", "--shrink")
+    assert re.findall(r"__SHRUNK: .* (\S+)", run.stdout) == ["l1t1mb5sic1slc1dhc1dic1"]
+
+
+def test_a_module_of_another_interface_version_is_refused_by_name(prefix, tmp_path):
+    header = "#include <benchrnn/module.hpp>"
+    newer = "#include <benchrnn/backend.h>\n#define BENCHRNN_INTERFACE_VERSION 99\n"
+    run = installed(prefix, example(prefix, tmp_path, header, newer + header), "sic4")
+    assert run.returncode == 2
+    assert "plain_lstm.so was built for version 99 of the backend interface" in run.stderr
+
+
+def test_the_reference_is_a_library(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\n"
+        "find_package(benchrnn REQUIRED COMPONENTS reference)\nadd_executable(user user.cpp)\n"
+        "target_link_libraries(user benchrnn::reference)\n"
+    )
+    (tmp_path / "user.cpp").write_text(
+        "#include <ref/sweep.hpp>\nusing namespace benchrnn::ref;\n"
+        "int main() { Problem p{{1, 1, 1, 1, 1, 1, 1}}; PerTensor<View> views; float two = 2;\n"
+        "  for (Tensor t : kTensors) { views[t] = View::dense(t, p, Type::f32);\n"
+        "    if (!is_output(t)) views[t].data = reinterpret_cast<std::byte*>(&two); }\n"
+        "  return evaluate(Model(p, views))[Tensor::dst_layer][0]; }\n"
+    )
+    assert (
+        subprocess.run([build(tmp_path, prefix) / "user"], check=False).returncode
+        == 2 * 2 + 2 * 2 + 2
+    )
