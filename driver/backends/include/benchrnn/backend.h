@@ -105,7 +105,8 @@ typedef struct {
   benchrnn_type type;
   int32_t any_layout; /* the user named no layout: the strides are row-major, and negotiable */
   int64_t dims[BENCHRNN_MAX_RANK];
-  int64_t strides[BENCHRNN_MAX_RANK]; /* in elements; padding, after the last element too, is read-only */
+  int64_t strides[BENCHRNN_MAX_RANK]; /* in elements; padding, after the last element too, is
+                                         read-only */
 } benchrnn_tensor;
 
 /* A u8 or s8 activation is round(value * data_scale + data_shift), saturated; an s8 weight is
@@ -137,7 +138,8 @@ typedef struct {
   int64_t layers, steps, batch;
   int64_t input_channels, state_channels, hidden_channels, output_channels; /* slc sic dhc dic */
   /* NULL, or each row's number of steps (1 to `steps`, in no order). Both directions cover only
-   * those steps; after them DST_LAYER and DIFF_SRC_LAYER are 0 (in int8, the level of a real 0), and the inputs are ignored. */
+   * those steps; after them DST_LAYER and DIFF_SRC_LAYER are 0 (in int8, the level of a real 0),
+   * and the inputs are ignored. */
   const int32_t* lengths;
   int32_t overwrite_gradients; /* 0: the gradients of weights and bias add to what they hold */
   benchrnn_math math;
@@ -162,7 +164,8 @@ typedef struct {
   int (*select)(void* context, const char* implementation);
   /* For use in load(): host memory, 64-byte aligned, poisoned, and guarded at both ends. It lasts
    * until store() returns. `copy_of` is the tensor that it holds in another layout, or
-   * BENCHRNN_TENSOR_COUNT; the copy of an input may not change once load() has returned. Returns NULL when memory has run out. */
+   * BENCHRNN_TENSOR_COUNT; the copy of an input may not change once load() has returned. Returns
+   * NULL when memory has run out. */
   void* (*allocate)(void* context, size_t bytes, benchrnn_tensor_id copy_of);
 } benchrnn_host;
 
