@@ -39,10 +39,10 @@ build() {
   shift
   local compiler=$prefix/bin/x86_64-conda-linux-gnu-g++
   local options=(-G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$compiler"
-    -DCMAKE_CUDA_HOST_COMPILER="$compiler" -DBENCHRNN_CUDA="$(wants_cuda)" --no-warn-unused-cli "$@")
+    -DBENCHRNN_CUDA="$(wants_cuda)" "$@")
   if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "${options[*]}" ]]; then
     echo "benchrnn: building in $folder" >&2
-    cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" >&2
+    CUDAHOSTCXX=$compiler cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" >&2
     echo "${options[*]}" >"$folder/options"
   fi
   ninja -C "$folder" -j "$(nproc --all)" >"$folder/log" || { cat "$folder/log" >&2; exit 2; }
