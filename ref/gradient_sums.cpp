@@ -53,6 +53,7 @@ GradientSums::GradientSums(const Problem& problem, const Sketch& sketch)
     for (size_t term = 0; term < terms_.size(); ++term) {
       if (terms_[term].operand == kOnes) continue;
       const int64_t count = panels(layer, terms_[term].gradient);
+      ++used;
       offsets_[layer].products[term] =
           std::exchange(used, used + count * widths_[terms_[term].operand]);
       most_panels = std::max(most_panels, count);
@@ -93,8 +94,21 @@ void GradientSums::absorb(GradientSums& other) {
 
 void GradientSums::add(int64_t stacked_layer, const LayerTape& tape, const Block& block,
                        const Route& route) {
-  for (int series = 0; series < kMaxSeries; ++series) {
-    if (widths_[series] > 0) add_moments(stacked_layer, series, tape.series[series], block, route);
+  const Lanes all_shares = draw_shares(block);
+  for (int64_t position = 0; position < route.positions(); ++position) {
+    Lanes counted{}, shares{};
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (position >= route.length(lane)) continue;
+      counted[lane] = block[lane].is_exact() ? 1 : 0;
+      shares[lane] = all_shares[lane];
+    }
+    std::array<Norms, kMaxSeries> norms;
+    for (int series = 0; series < kMaxSeries; ++series) {
+      if (widths_[series] == 0) continue;
+      norms[series] =
+          add_moments(stacked_layer, series, tape.series[series][position], block, counted, shares);
+    }
+    add_couplings(stacked_layer, norms);
   }
   for (int64_t first = 0; first < route.positions(); first += kChunkPositions) {
     const int64_t count = std::min(kChunkPositions, route.positions() - first);
@@ -104,30 +118,46 @@ void GradientSums::add(int64_t stacked_layer, const LayerTape& tape, const Block
   }
 }
 
-void GradientSums::add_moments(int64_t stacked_layer, int series, const Series& values,
-                               const Block& block, const Route& route) {
+GradientSums::Norms GradientSums::add_moments(int64_t stacked_layer, int series,
+                                              ConstChannels channels, const Block& block,
+                                              const Lanes& counted, const Lanes& shares) {
   double* sum = as_doubles(sums_.data() + offsets_[stacked_layer].moments[series]);
-  double* energy = sum + values.width;
-  double* noise = energy + values.width;
-  const Lanes shares = draw_shares(block);
-  for (int64_t position = 0; position < route.positions(); ++position) {
-    const Channels channels = values[position];
-    Lanes counted{};
-    for (int lane = 0; lane < kLanes; ++lane) {
-      if (position >= route.length(lane)) continue;
-      counted[lane] = block[lane].is_exact() ? 1 : 0;
-      if (block[lane].draw == 0) continue;
-      for (size_t at = 0; at < channels.size(); ++at) {
-        const double distance = channels[at][lane] - channels[at][block[lane].exact_lane];
-        noise[at] += shares[lane] * distance * distance;
-      }
-    }
+  double* energy = sum + channels.size();
+  double* noise = energy + channels.size();
+  Norms norms;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (shares[lane] == 0) continue;
+    const int exact = block[lane].exact_lane;
+    double of_lane = 0;
     for (size_t at = 0; at < channels.size(); ++at) {
-      const Lanes value = counted * channels[at];
-      sum[at] += total(value);
-      energy[at] += total(value * value);
+      const double distance = channels[at][lane] - channels[at][exact];
+      noise[at] += shares[lane] * distance * distance;
+      of_lane += distance * distance;
     }
+    norms.noise[exact] += shares[lane] * of_lane;
   }
+  for (size_t at = 0; at < channels.size(); ++at) {
+    const Lanes value = counted * channels[at];
+    sum[at] += total(value);
+    energy[at] += total(value * value);
+    norms.energy += value * value;
+  }
+  return norms;
+}
+
+void GradientSums::add_couplings(int64_t stacked_layer,
+                                 const std::array<Norms, kMaxSeries>& norms) {
+  for (size_t term = 0; term < terms_.size(); ++term) {
+    if (terms_[term].operand == kOnes) continue;
+    const Norms &x = norms[terms_[term].operand], &g = norms[terms_[term].gradient];
+    sums_.data()[offsets_[stacked_layer].products[term] - 1] +=
+        Lanes{total(x.energy * g.energy), total(x.energy * g.noise), total(x.noise * g.energy)};
+  }
+}
+
+Coupling GradientSums::coupling(int64_t stacked_layer, size_t term) const {
+  const Lanes& sums = sums_.data()[offsets_[stacked_layer].products[term] - 1];
+  return {sums[0], sums[1], sums[2]};
 }
 
 void GradientSums::add_products(int64_t stacked_layer, int gradient, const LayerTape& tape,

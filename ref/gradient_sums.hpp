@@ -23,6 +23,14 @@ struct TermLines : MatrixLines {
 };
 TermLines term_lines(const View& gradient, const Term& term, int64_t stacked_layer);
 
+// Sums over steps and rows of one squared norm of a term's operand x times one of its gradient g.
+// They show how far the two are large at the same steps.
+struct Coupling {
+  double energy;          // x's energy times g's
+  double gradient_noise;  // x's energy times g's noise
+  double operand_noise;   // x's noise times g's energy
+};
+
 class GradientSums {
  public:
   GradientSums(const Problem& problem, const Sketch& sketch);
@@ -35,6 +43,7 @@ class GradientSums {
   [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
   [[nodiscard]] Columns columns(int64_t stacked_layer, int series) const;
   [[nodiscard]] Moments moments(int64_t stacked_layer, int series) const;
+  [[nodiscard]] Coupling coupling(int64_t stacked_layer, size_t term) const;
   // One input's row of transpose(X) G R, for a term whose operand is not kOnes.
   [[nodiscard]] std::span<const double> product(int64_t stacked_layer, size_t term,
                                                 int64_t input) const;
@@ -42,12 +51,18 @@ class GradientSums {
  private:
   struct Offsets {
     std::array<size_t, kMaxSeries> moments{};
-    std::array<size_t, 4 * kMaxGates + 1> products{};
+    std::array<size_t, 4 * kMaxGates + 1> products{};  // each after one Lanes for its Coupling
+  };
+
+  // Of one series at one position, in each exact lane.
+  struct Norms {
+    Lanes energy{}, noise{};
   };
 
   [[nodiscard]] int64_t panels(int64_t stacked_layer, int series) const;
-  void add_moments(int64_t stacked_layer, int series, const Series& values, const Block& block,
-                   const Route& route);
+  Norms add_moments(int64_t stacked_layer, int series, ConstChannels channels, const Block& block,
+                    const Lanes& counted, const Lanes& shares);
+  void add_couplings(int64_t stacked_layer, const std::array<Norms, kMaxSeries>& norms);
   void add_products(int64_t stacked_layer, int gradient, const LayerTape& tape, const Block& block,
                     int64_t first, int64_t count);
 

@@ -7,7 +7,6 @@ exit status is 1 if a bug was missed in f32, or one larger than the rounding in 
 
 import argparse
 import itertools
-import json
 import math
 import os
 import random
@@ -157,10 +156,9 @@ class Mutant:
         return done.stdout
 
     def bugs(self) -> list[str]:
-        """They are the mutant's description, which the JSON report's header holds."""
-        words = ["--mode=I", "--json=/dev/stdout", *self.options, "sic1"]
-        header = json.loads(self.execute(words, self.variables("list")).splitlines()[0])
-        return str(header["libraries"][0]).split()
+        """They are the mutant's description, which ends in the digest of its file."""
+        version = self.execute([*self.options, "--version"], self.variables("list"))
+        return version.splitlines()[1].split()[:-1]
 
     def run(self, bug: str, problems: Sequence[list[str]], measure: bool = False) -> list[Verdict]:
         if not problems:

@@ -32,7 +32,8 @@ struct Findings {
   ref::PerTensor<Mismatch> mismatches;
   std::string doubt;         // why a pass would mean nothing
   int64_t drowned_rows = 0;  // whose own noise hides their signal
-  double error_ratio = 0;    // the worst error over its bound
+  bool overflows_forward = false;
+  double error_ratio = 0;  // the worst error over its bound
 
   [[nodiscard]] bool has_failure() const {
     return std::ranges::any_of(mismatches, &Mismatch::is_failure);

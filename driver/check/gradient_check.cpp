@@ -26,6 +26,13 @@ Values at_least_mean(std::span<const double> values, double scale) {
   return raised;
 }
 
+// The sum over steps and rows of a * b, over the product of their sums. It is 1 / count if the two
+// are unrelated, which is taken unless they are clearly not: a few draws estimate it poorly.
+double overlap(double joint, double sum_a, double sum_b, double count) {
+  const double seen = joint == 0 ? 0 : joint / sum_a / sum_b;
+  return std::clamp(1 / count, seen, 4 * seen);
+}
+
 // One gate of one layer's gradient: the sum over `count` steps and rows of x[input] * g[channel].
 // Its error is x * (g's noise) + (x's noise) * g, and that of the summation.
 class TermCheck {
@@ -52,7 +59,7 @@ class TermCheck {
     for (int64_t input = 0; input < lines_.count; ++input) {
       view_.read(line_of(input), 0, line);
       sketch(line, multipliers_, got);
-      squares += compare(input, got, ratios, result.findings);
+      squares += compare(input, got, ratios, result);
       for (size_t at = 0; at < worst.size(); ++at) worst[at] = std::max(worst[at], ratios[at]);
     }
     // With few steps and rows, the errors of a line or of a column go together.
@@ -112,8 +119,12 @@ class TermCheck {
       bias_row_ = sketched(g.sum, multipliers_);
     } else {
       const ref::Moments x = sums_.moments(stacked_layer_, term_.operand);
-      x_energy_ = at_least_mean(x.energy, 1 / count);
-      x_noise_ = at_least_mean(x.noise, 1 / (count * probed_share));
+      const ref::Coupling joint = sums_.coupling(stacked_layer_, term_index_);
+      x_energy_ = at_least_mean(x.energy, 1);
+      x_noise_ = at_least_mean(x.noise, 1 / probed_share);
+      overlaps_ = {overlap(joint.energy, sum_of(x.energy), sum_of(g.energy), count),
+                   overlap(joint.gradient_noise, sum_of(x.energy), sum_of(g.noise), count),
+                   overlap(joint.operand_noise, sum_of(x.noise), sum_of(g.energy), count)};
     }
     const ref::Format& format = format_of(view_.type);
     summation_ = std::pow(ref::summation_error(count), 2) + std::pow(format.roundoff(), 2) / 3;
@@ -124,29 +135,36 @@ class TermCheck {
   }
 
   // Leaves each column's squared error over its variance in `ratios`, and returns their sum.
-  double compare(int64_t input, const Values& got, Values& ratios, Findings& findings) const {
+  double compare(int64_t input, const Values& got, Values& ratios, GradientFindings& result) const {
     const std::span<const double> sums =
         term_.operand == ref::kOnes ? bias_row_ : sums_.product(stacked_layer_, term_index_, input);
     const double start = initial_.line(line_of(input));
-    const double x_energy = x_energy_[input], x_noise = x_noise_[input];
+    const double x_energy = x_energy_[input] * overlaps_.energy;
+    const double x_under_noise = x_energy_[input] * overlaps_.gradient_noise;
+    const double x_noise = x_noise_[input] * overlaps_.operand_noise;
     const auto variance_at = [&](size_t at) {
       const double size = x_energy * g_energy_[at] + start * start * initial_energy_[at];
-      return x_energy * g_noise_[at] + x_noise * g_energy_[at] + summation_ * size +
+      return x_under_noise * g_noise_[at] + x_noise * g_energy_[at] + summation_ * size +
              (summation_ + shared_) * sums[at] * sums[at] + floor_;
     };
-    double total = 0;
-#pragma omp simd reduction(+ : total)
+    double total = 0, noise = 0, signal = 0;
+#pragma omp simd reduction(+ : total, noise, signal)
     for (size_t at = 0; at < got.size(); ++at) {
       const double error = got[at] - (sums[at] + start * initial_sum_[at]);
-      ratios[at] = error * error / variance_at(at);
+      const double variance = variance_at(at);
+      ratios[at] = error * error / variance;
       total += ratios[at];
+      noise += variance;
+      signal += sums[at] * sums[at];
     }
+    result.strengths[tensor_].noise += noise;
+    result.strengths[tensor_].signal += signal;
     if (total <= kGradientDeviations * kGradientDeviations) return total;
     total = 0;
     for (size_t at = 0; at < got.size(); ++at) {
       if (!(ratios[at] <= kGradientDeviations * kGradientDeviations)) {
         ratios[at] = report(input, static_cast<int64_t>(at), sums[at] + start * initial_sum_[at],
-                            got[at], variance_at(at), findings);
+                            got[at], variance_at(at), result.findings);
       }
       total += ratios[at];
     }
@@ -188,7 +206,8 @@ class TermCheck {
   ref::Columns columns_;
   const double* multipliers_;
 
-  Values x_energy_, x_noise_;  // by input, per step and row
+  Values x_energy_, x_noise_;  // by input
+  ref::Coupling overlaps_{1, 1, 1};
   Values g_energy_, g_noise_, initial_sum_, initial_energy_, bias_row_;  // by column
   double summation_ = 0, shared_ = 0, floor_ = 0;
 };
@@ -215,6 +234,17 @@ GradientFindings check_gradients(const ref::Model& model, const ref::GradientSum
   for (const GradientFindings& other : std::span(pieces).subspan(1)) {
     result.findings.merge(other.findings);
     result.suspects.insert(result.suspects.end(), other.suspects.begin(), other.suspects.end());
+    for (const ref::Tensor tensor : ref::kTensors) {
+      result.strengths[tensor].noise += other.strengths[tensor].noise;
+      result.strengths[tensor].signal += other.strengths[tensor].signal;
+    }
+  }
+  for (const ref::Tensor tensor : ref::kTensors) {
+    const auto [noise, signal] = result.strengths[tensor];
+    if (signal > 0 &&
+        is_drowned(noise, signal, static_cast<double>(model.tensors[tensor].elements()))) {
+      result.findings.doubt_because(drowned_reason(tensor));
+    }
   }
   return std::move(result);
 }

@@ -17,9 +17,15 @@ struct SuspectColumn {
   int64_t column;
 };
 
+// Summed squares.
+struct Strength {
+  double noise = 0, signal = 0;
+};
+
 struct GradientFindings {
   Findings findings;
   std::vector<SuspectColumn> suspects;
+  ref::PerTensor<Strength> strengths{};
 };
 
 // `probed_share` is the share of the steps, over all rows, that had draws.

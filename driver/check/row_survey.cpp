@@ -100,9 +100,9 @@ void RowSurvey::look_for_doubt(Tensor tensor, Findings& findings) const {
   for (const Probe& probe : probes_[tensor]) {
     total = {total.noise + probe.noise, total.signal + probe.signal, total.draws + probe.draws};
   }
-  // Several draws may be of one row.
-  const double count =
-      total.draws * static_cast<double>(model_.tensors[tensor].width()) / (kLanes - 1);
+  // Several draws may be of one row, and all of a slice may come from one hidden channel.
+  const int64_t width = std::min(model_.tensors[tensor].width(), model_.problem.hidden_channels);
+  const double count = total.draws * static_cast<double>(width) / (kLanes - 1);
   if (is_drowned(total.noise, total.signal, count)) findings.doubt_because(drowned_reason(tensor));
 }
 

@@ -86,6 +86,7 @@ double judge_slice(const ref::Model& model, Tensor tensor, int64_t line,
   };
   if (!std::isfinite(variance) || !std::ranges::all_of(expected, fits)) {
     findings.doubt_because(overflow_reason(tensor));
+    findings.overflows_forward = findings.overflows_forward || !is_gradient(tensor);
     return 0;
   }
   std::vector<double> actual(view.width());
@@ -117,9 +118,12 @@ void judge(const ref::Model& model, Tensor tensor, int64_t row, const Estimate& 
   judge_lone_error(model, tensor, row, expected, findings);
   const auto count = static_cast<double>(expected.size());
   findings.note_norm(tensor, norm_ratio(squares, count, element_deviations(model)));
+  // All of a slice may come from one hidden channel.
+  const double share = std::min(
+      1.0, static_cast<double>(model.problem.hidden_channels) / static_cast<double>(width));
   if (is_drowned(std::accumulate(variances.begin(), variances.end(), 0.0),
                  std::inner_product(expected.begin(), expected.end(), expected.begin(), 0.0),
-                 count)) {
+                 count * share)) {
     findings.drowned_rows = 1;
   }
 }

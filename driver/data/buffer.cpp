@@ -24,6 +24,10 @@ Buffer::Buffer(size_t bytes, size_t alignment, const BufferStyle& style)
   bytes_ = region_.subspan(offset, bytes);
   band_before_ = region_.first(offset).last(std::min(offset, kBand));
   band_after_ = region_.subspan(offset + bytes, std::min(region_.size() - offset - bytes, kBand));
+  poison_bands();
+}
+
+void Buffer::poison_bands() const {
   std::ranges::fill(band_before_, poison_);
   std::ranges::fill(band_after_, poison_);
 }

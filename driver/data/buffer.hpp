@@ -31,6 +31,7 @@ class Buffer {
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   [[nodiscard]] std::byte poison() const { return poison_; }
   void fill_with_poison() const;
+  void poison_bands() const;
   [[nodiscard]] bool are_bands_intact() const;
   // Remembers the contents.
   void seal() { seal_ = digest(); }

@@ -64,11 +64,19 @@ void fill_normal(const Case& c, const ref::Problem& problem, Tensor tensor, cons
 }
 
 // A power of two, somewhat under the size that the gradient will have.
-float initial_gradient_size(const ref::Problem& problem, double data_size) {
+float initial_gradient_size(const ref::Problem& problem, const ref::PerTensor<double>& sizes) {
+  const double at_end = std::max(sizes[diff(Tensor::dst_iter)], sizes[diff(Tensor::dst_iter_c)]);
+  const double given = std::max(sizes[diff(Tensor::dst_layer)],
+                                at_end / std::sqrt(static_cast<double>(problem.steps)));
+  const double source = sizes[Tensor::src_layer];
+  const double data_size = given * (source > 0 ? std::min(source, 1.0) : 1);
   const double terms = static_cast<double>(problem.steps) * static_cast<double>(problem.batch);
   int exponent = 0;
-  // A gate and its slope each shrink the gradient.
-  const double share = problem.cell == ref::CellKind::rnn ? 0.4 : 0.06;
+  // A gate and its slope each shrink the gradient, and a projection spreads it over the channels.
+  const double spread =
+      static_cast<double>(problem.output_channels) / static_cast<double>(problem.hidden_channels);
+  const double share =
+      (problem.cell == ref::CellKind::rnn ? 0.4 : 0.06) * std::sqrt(std::min(spread, 1.0));
   std::frexp(std::sqrt(terms) * data_size * share, &exponent);
   return std::ldexp(1.0F, std::clamp(exponent, -100, 100));
 }
@@ -80,6 +88,8 @@ InitialGradient fill_initial_gradient(uint64_t key, float size, const ref::View&
   // Their products are then exact in any type.
   keep_bits(4, initial.by_line);
   keep_bits(4, initial.by_channel);
+  // In 16 bits, a large start would round the gradient itself away.
+  if (format_of(view.type).bytes == 2) size /= 2;
   size = std::max(size, static_cast<float>(4 * format_of(view.type).smallest_normal));
   for (float& value : initial.by_channel) value *= size;
   write_lines(view, [&](int64_t line, const ref::Index& /*index*/, std::span<float> values) {
@@ -93,15 +103,14 @@ InitialGradient fill_initial_gradient(uint64_t key, float size, const ref::View&
 
 Filling fill_inputs(const Case& c, const ref::Problem& problem, const Views& views) {
   Filling filling;
-  double data_size = 1;
+  ref::PerTensor<double> sizes{};
   for (const Tensor tensor : ref::kTensors) {
     const ref::View& view = views[tensor];
     if (!view || ref::is_output(tensor)) continue;
+    sizes[tensor] = 1;
     if (const auto rms = read_user_tensor(c.data_directory, problem, tensor, view)) {
-      // Within a factor of 8, a dumped case starts from the same gradients when it is read back.
-      const bool is_usual = *rms == 0 || (*rms > 0.125 && *rms < 8);
-      if (!is_usual && tensor == diff(Tensor::dst_layer)) data_size *= *rms;
-      if (!is_usual && tensor == Tensor::src_layer) data_size *= std::min(*rms, 1.0);
+      // Near 1, a dumped case starts from the same gradients when it is read back.
+      if (*rms < 0.125 || *rms > 8) sizes[tensor] = *rms;
     } else if (!is_matrix(tensor)) {
       fill_normal(c, problem, tensor, view);
     } else if (c.fill == Fill::random) {
@@ -114,7 +123,7 @@ Filling fill_inputs(const Case& c, const ref::Problem& problem, const Views& vie
     if (!views[tensor] || !ref::is_output(tensor) || c.overwrites()) continue;
     if (ref::role_of(tensor) != ref::Role::parameter) continue;
     filling.initial_gradients[tensor] = fill_initial_gradient(
-        ref::key_of(c.seed, tensor), initial_gradient_size(problem, data_size), views[tensor]);
+        ref::key_of(c.seed, tensor), initial_gradient_size(problem, sizes), views[tensor]);
   }
   return filling;
 }

@@ -23,19 +23,13 @@ fs::path file_of(const std::string& folder, Tensor tensor, std::string_view kind
   return fs::path(folder) / fmt::format("{}{}.npy", ref::name_of(tensor), kind);
 }
 
-NpyShape shape_of(const ref::View& view) {
-  return {view.dims.begin(), view.dims.begin() + view.rank};
+// A link that leads nowhere counts, so that reading it fails.
+bool has_file(const std::string& folder, Tensor tensor) {
+  return fs::exists(fs::symlink_status(file_of(folder, tensor)));
 }
 
-std::vector<fs::path> npy_files(const std::string& folder) {
-  std::vector<fs::path> files;
-  std::error_code missing;
-  for (const auto& entry : fs::directory_iterator(folder, missing)) {
-    const fs::path& path = entry.path();
-    const bool is_npy = path.extension() == ".npy" || path.extension() == ".NPY";
-    if (is_npy && !path.filename().string().starts_with('.')) files.push_back(path);
-  }
-  return files;
+NpyShape shape_of(const ref::View& view) {
+  return {view.dims.begin(), view.dims.begin() + view.rank};
 }
 
 // A misspelt file must not give way to generated data in silence.
@@ -54,7 +48,13 @@ void check_data_folder(const Case& c) {
   bool has_input = false;
   for (const Tensor tensor : ref::kTensors) {
     const ref::View view = ref::View::dense(tensor, c.problem, ref::Type::f32);
-    if (!view || ref::is_output(tensor) || !fs::exists(file_of(c.data_directory, tensor))) continue;
+    if (ref::is_output(tensor) || !has_file(c.data_directory, tensor)) continue;
+    if (!view && ref::role_of(tensor) == ref::Role::parameter) {
+      throw UsageError(fmt::format("{}: this problem has no such weights; add --with-{}=true",
+                                   file_of(c.data_directory, tensor).string(),
+                                   tensor == Tensor::weights_peephole ? "peephole" : "projection"));
+    }
+    if (!view) continue;
     check_npy(file_of(c.data_directory, tensor), shape_of(view));
     has_input = true;
   }
@@ -87,6 +87,17 @@ std::vector<double> values_of(const ref::View& view) {
 
 }  // namespace
 
+std::vector<fs::path> npy_files(const std::string& folder) {
+  std::vector<fs::path> files;
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(folder, missing)) {
+    const fs::path& path = entry.path();
+    const bool is_npy = path.extension() == ".npy" || path.extension() == ".NPY";
+    if (is_npy && !path.filename().string().starts_with('.')) files.push_back(path);
+  }
+  return files;
+}
+
 void check_folders(const Case& c) {
   if (!c.data_directory.empty()) check_data_folder(c);
   if (!c.dump_directory.empty()) check_dump_folder(c.dump_directory);
@@ -94,7 +105,7 @@ void check_folders(const Case& c) {
 
 std::optional<double> read_user_tensor(const std::string& folder, const ref::Problem& problem,
                                        Tensor tensor, const ref::View& view) {
-  if (folder.empty() || !fs::exists(file_of(folder, tensor))) return std::nullopt;
+  if (folder.empty() || !has_file(folder, tensor)) return std::nullopt;
   std::vector<double> values = read_npy(file_of(folder, tensor), shape_of(view));
   const ref::Format& format = format_of(view.type);
   double energy = 0;
@@ -121,15 +132,21 @@ std::optional<double> read_user_tensor(const std::string& folder, const ref::Pro
   return std::sqrt(energy / static_cast<double>(values.size()));
 }
 
-void dump_case(const std::string& folder, const ref::Model& model,
-               const InitialGradients& initial) {
+void dump_inputs(const std::string& folder, const ref::PerTensor<ref::View>& views) {
+  for (const Tensor tensor : ref::kTensors) {
+    const ref::View& view = views[tensor];
+    if (view && !ref::is_output(tensor))
+      write_npy(file_of(folder, tensor), shape_of(view), values_of(view), true);
+  }
+}
+
+void dump_outputs(const std::string& folder, const ref::Model& model,
+                  const InitialGradients& initial) {
   auto expected = ref::evaluate(model);
   for (const Tensor tensor : ref::kTensors) {
     const ref::View& view = model.tensors[tensor];
-    if (!view) continue;
-    const bool is_output = ref::is_output(tensor);
-    write_npy(file_of(folder, tensor, is_output ? ".actual" : ""), shape_of(view), values_of(view),
-              true);
+    if (!view || !ref::is_output(tensor)) continue;
+    write_npy(file_of(folder, tensor, ".actual"), shape_of(view), values_of(view), true);
     if (!initial[tensor].by_line.empty()) {
       std::vector<double> before(view.elements());
       for (int64_t at = 0; at < view.elements(); ++at) {
@@ -139,8 +156,7 @@ void dump_case(const std::string& folder, const ref::Model& model,
       }
       write_npy(file_of(folder, tensor, ".initial"), shape_of(view), before, true);
     }
-    if (is_output)
-      write_npy(file_of(folder, tensor, ".expected"), shape_of(view), expected[tensor], false);
+    write_npy(file_of(folder, tensor, ".expected"), shape_of(view), expected[tensor], false);
   }
 }
 

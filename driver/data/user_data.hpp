@@ -1,14 +1,18 @@
 // --data and --dump: folders of .npy files named after the tensors.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "driver/data/initial_gradient.hpp"
 #include "driver/options/case.hpp"
 #include "ref/model.hpp"
 
 namespace benchrnn {
+
+std::vector<std::filesystem::path> npy_files(const std::string& folder);
 
 // Throws a UsageError unless the --data files suit the case and the --dump folder can take it.
 void check_folders(const Case& c);
@@ -18,8 +22,11 @@ void check_folders(const Case& c);
 std::optional<double> read_user_tensor(const std::string& folder, const ref::Problem& problem,
                                        ref::Tensor tensor, const ref::View& view);
 
-// Writes NAME.npy for each input; and NAME.expected.npy, NAME.actual.npy and, for a gradient that
-// is added to, NAME.initial.npy for each output.
-void dump_case(const std::string& folder, const ref::Model& model, const InitialGradients& initial);
+// Writes NAME.npy for each input.
+void dump_inputs(const std::string& folder, const ref::PerTensor<ref::View>& views);
+
+// Writes NAME.expected.npy, NAME.actual.npy and, for a gradient that is added to, NAME.initial.npy.
+void dump_outputs(const std::string& folder, const ref::Model& model,
+                  const InitialGradients& initial);
 
 }  // namespace benchrnn

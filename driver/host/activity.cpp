@@ -54,7 +54,7 @@ WorkingOn::~WorkingOn() {
   current_case = -1;
 }
 
-InBackend::InBackend() { enter(Phase::backend); }
+InBackend::InBackend(bool is_baseline) { enter(is_baseline ? Phase::baseline : Phase::backend); }
 
 InBackend::~InBackend() { enter(Phase::driver); }
 

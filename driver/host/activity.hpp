@@ -13,7 +13,7 @@ namespace benchrnn {
 // The most cases that a worker is given at once.
 inline constexpr int kLargestGroup = 96;
 
-enum class Phase : uint8_t { idle, driver, backend };
+enum class Phase : uint8_t { idle, driver, backend, baseline };
 
 struct Activity {
   struct Range {
@@ -42,7 +42,7 @@ class WorkingOn {
 // While it lives, this thread's case is in the backend.
 class InBackend {
  public:
-  InBackend();
+  explicit InBackend(bool is_baseline = false);
   InBackend(const InBackend&) = delete;
   ~InBackend();
 };

@@ -56,7 +56,14 @@ GuardedHeap::GuardedHeap(const BufferStyle& style) { guarding = &style; }
 
 GuardedHeap::~GuardedHeap() { guarding = nullptr; }
 
-bool take_heap_damage() { return is_damaged.exchange(false); }
+bool take_heap_damage() {
+  for (const Slot& slot : slots) {
+    if (slot.address == nullptr || slot.buffer->are_bands_intact()) continue;
+    is_damaged = true;
+    slot.buffer->poison_bands();
+  }
+  return is_damaged.exchange(false);
+}
 
 }  // namespace benchrnn
 

@@ -14,7 +14,7 @@ class GuardedHeap {
   ~GuardedHeap();
 };
 
-// Whether a guarded allocation that has been freed since the last call was written out of bounds.
+// Whether a guarded allocation has been written out of bounds since the last call.
 bool take_heap_damage();
 
 }  // namespace benchrnn

@@ -66,7 +66,7 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
           }} {
   const benchrnn_problem asked = problem_;
   const WithThreads threads(c.create_context);
-  const InBackend in_backend;
+  const InBackend in_backend(case_.is_baseline);
   require(backend_.create(&problem_, &host_, &plan_, &instance_));
   try {
     shapes_ = agreed_shapes(asked, problem_);
@@ -77,7 +77,7 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
 }
 
 Primitive::~Primitive() {
-  const InBackend in_backend;
+  const InBackend in_backend(case_.is_baseline);
   backend_.destroy(instance_);
 }
 
@@ -86,7 +86,9 @@ std::string Primitive::implementation() const {
 }
 
 void Primitive::require(benchrnn_status status) {
-  if (status != BENCHRNN_OK) throw BackendError(status, std::exchange(explanation_, {}));
+  if (status == BENCHRNN_OK) return;
+  throw BackendError(status,
+                     (case_.is_baseline ? "the baseline: " : "") + std::exchange(explanation_, {}));
 }
 
 bool Primitive::wants(std::string_view implementation) const {
@@ -111,7 +113,7 @@ void* Primitive::allocate(size_t bytes, benchrnn_tensor_id copy_of) noexcept {
 void Primitive::prepare() {
   if (backend_.prepare == nullptr) return;
   const WithThreads threads(case_.create_context);
-  const InBackend in_backend;
+  const InBackend in_backend(case_.is_baseline);
   require(backend_.prepare(instance_));
 }
 
@@ -125,13 +127,13 @@ void Primitive::load(const Operands& operands) {
   // A GPU driver keeps what it allocates for good, and a time should not depend on this.
   std::optional<GuardedHeap> guarded;
   if (problem_.device.engine == BENCHRNN_CPU && !style_.is_for_timing) guarded.emplace(style_);
-  const InBackend in_backend;
+  const InBackend in_backend(case_.is_baseline);
   require(backend_.load(instance_, data.data()));
 }
 
 double Primitive::run(benchrnn_pass pass) {
   const WithThreads threads(case_.run_context);
-  const InBackend in_backend;
+  const InBackend in_backend(case_.is_baseline);
   double own_seconds = -1;
   const Stopwatch stopwatch;
   const benchrnn_status status = backend_.run(instance_, pass, &own_seconds);
@@ -142,7 +144,7 @@ double Primitive::run(benchrnn_pass pass) {
 
 void Primitive::store() {
   {
-    const InBackend in_backend;
+    const InBackend in_backend(case_.is_baseline);
     require(backend_.store(instance_));
   }
   const auto is_intact = [](const Allocation& it) { return it.buffer.are_bands_intact(); };

@@ -60,7 +60,8 @@ struct Case {
   Fill fill = Fill::factored;
   std::string data_directory, dump_directory;
 
-  std::string backend;  // empty: the engine's default
+  bool is_baseline = false;  // of --against
+  std::string backend;       // empty: the engine's default
   std::optional<Engine> engine;
   std::string wanted, unwanted, globally_wanted, globally_unwanted;  // parts of names, with commas
   Pick pick = Pick::first;

@@ -55,11 +55,13 @@ void Command::survey(const CaseGroup& group) {
     throw UsageError(fmt::format("--data={} is not a folder", first.data_directory));
   }
   if (!first.dump_directory.empty()) {
-    if (count > 1 || std::ranges::count(dump_directories_, first.dump_directory) > 0) {
+    const std::string folder =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(first.dump_directory)) / "";
+    if (count > 1 || std::ranges::count(dump_directories_, folder) > 0) {
       throw UsageError("--dump holds one case; give each case a folder of its own");
     }
     if (!first.is_checked()) throw UsageError("--dump needs --mode=C or --mode=CP");
-    dump_directories_.push_back(first.dump_directory);
+    dump_directories_.push_back(folder);
   }
   const CaseOption& backend = *find_case_option("backend");
   for (size_t item = 0; item == 0 || item < group.settings.items(backend).size(); ++item) {
@@ -77,6 +79,15 @@ void Command::check_run() const {
   if (run.merge || run.compare) {
     if (has_problem_ || (run.merge && run.compare) || run.resume) {
       throw UsageError("--merge and --compare only read stored runs; give them no other work");
+    }
+    if (run.fail_on_skip || run.shrink || !run.known_failures_path.empty() ||
+        !run.against.empty() || run.shard.count > 1) {
+      throw UsageError(
+          "--fail-on-skip, --known-failures, --shrink, --against and --shard act as cases run; "
+          "give them to those runs");
+    }
+    if (run.compare && !(run.json_path.empty() && run.junit_path.empty())) {
+      throw UsageError("--compare only prints; for --json or --junit, time with --against");
     }
     if (run.compare && run.stored_runs.size() != 2) {
       throw UsageError("expected --compare OLD.json NEW.json");
@@ -97,7 +108,10 @@ void Command::check_run() const {
 std::vector<std::string> Command::input_files() const {
   std::vector<std::string> paths;
   for (const auto& entry : files_) paths.push_back(entry.first);
-  if (!settings_.known_failures_path.empty()) paths.push_back(settings_.known_failures_path);
+  for (const Case& target : targets_) paths.push_back(target.backend);
+  paths.push_back(settings_.against);
+  paths.push_back(settings_.known_failures_path);
+  std::erase(paths, "");
   return paths;
 }
 

@@ -96,6 +96,8 @@ void fields(RunHeader& it, auto&& field) {
   field("shard", it.shard);
   field("shards", it.shards);
   field("batch_digest", it.batch_digest);
+  field("has_baseline", it.has_baseline);
+  field("max_slowdown_percent", it.max_slowdown_percent);
 }
 
 void fields(FailureGroup& it, auto&& field) {

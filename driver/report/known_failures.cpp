@@ -9,6 +9,7 @@
 #include "driver/options/descriptor.hpp"
 #include "driver/options/files.hpp"
 #include "driver/options/usage_error.hpp"
+#include "driver/report/digest.hpp"
 #include "driver/report/summary.hpp"
 
 namespace benchrnn {
@@ -20,6 +21,21 @@ bool matches(std::string_view globs, const std::string& text) {
   return std::ranges::any_of(split(globs, ','), [&](std::string_view glob) {
     return fnmatch(std::string(glob).c_str(), text.c_str(), FNM_CASEFOLD) == 0;
   });
+}
+
+std::string checked_faults(const std::string& globs) {
+  std::vector<std::string> faults{"crash", "timeout", "unrepeatable", "error",  "refusal",
+                                  "skip",  "input",   "memory",       "driver", "reference"};
+  for (const ref::Tensor tensor : ref::kTensors) {
+    for (const char* kind : {"", "overrun:", "damaged:"}) faults.push_back(kind + name_of(tensor));
+  }
+  for (const std::string_view glob : split(globs, ',')) {
+    if (std::ranges::any_of(faults, [&](const std::string& fault) { return matches(glob, fault); }))
+      continue;
+    throw UsageError(fmt::format(
+        "'{}' matches no fault; a fault is a tensor's name, crash, timeout and so on", glob));
+  }
+  return globs;
 }
 
 Condition option_condition(std::string_view name, const std::string& globs) {
@@ -53,8 +69,15 @@ Condition read_condition(const std::string& word) {
     throw UsageError(
         "expected --OPTION=GLOB, a size such as t>1, name=GLOB, impl=GLOB or fails=GLOB");
   }
-  const int64_t bound = read_integer(value, 0, kLargestDimension);
+  // N, or N*SIZE.
+  const Names factors = split(value, '*');
+  const int64_t number = read_integer(factors[0], 0, kLargestDimension);
+  const auto* unit = std::ranges::find(kDimensions, factors.back(), &Dimension::key);
+  if (factors.size() != (unit == kDimensions.end() ? 1 : 2))
+    throw UsageError("expected a number, or one such as 3*dhc");
   return [=](const Result& result) {
+    const int64_t bound =
+        number * (unit == kDimensions.end() ? 1 : result.source->problem.*unit->size);
     const int64_t size = result.source->problem.*dimension->size;
     if (relation == '=') return size == bound;
     return relation == '<' ? size < bound : size > bound;
@@ -74,7 +97,7 @@ KnownFailures::Entry KnownFailures::read_entry(std::string_view line) {
     }
     try {
       if (word->starts_with("fails=")) {
-        entry.faults = word->substr(word->find('=') + 1);
+        entry.faults = checked_faults(word->substr(word->find('=') + 1));
       } else {
         entry.conditions.push_back(read_condition(*word));
       }
@@ -99,15 +122,19 @@ KnownFailures::KnownFailures(const std::string& name) {
   }
   const std::string text = read_text_file(path);
   int64_t number = 0;
+  uint64_t digest = 0;
   for (const std::string_view line :
        split(text, text.find('\n') == std::string::npos ? '\r' : '\n')) {
     ++number;
     try {
-      if (BatchWords(line).next()) entries_.push_back(read_entry(line));
+      if (!BatchWords(line).next()) continue;
+      entries_.push_back(read_entry(line));
+      digest = digest_of(BatchWords(line).rest(), digest);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}:{}: {}", path.string(), number, error.what()));
     }
   }
+  digest_ = fmt::format("-{:016x}", digest);
 }
 
 void KnownFailures::apply(Result& result) const {

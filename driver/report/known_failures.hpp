@@ -20,6 +20,9 @@ class KnownFailures {
   // A failure becomes known only if each of its faults is. A listed case that passed gets a note.
   void apply(Result& result) const;
 
+  // Of the file, white space aside; empty if there is none.
+  [[nodiscard]] const std::string& digest() const { return digest_; }
+
  private:
   struct Entry {
     std::vector<std::function<bool(const Result&)>> conditions;
@@ -29,6 +32,7 @@ class KnownFailures {
   static Entry read_entry(std::string_view line);
 
   std::vector<Entry> entries_;
+  std::string digest_;
 };
 
 }  // namespace benchrnn

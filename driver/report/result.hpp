@@ -102,7 +102,9 @@ struct RunHeader {
   uint64_t seed = 0;
   int64_t cases = 0;  // of all shards together
   int64_t shard = 1, shards = 1;
-  std::string batch_digest;  // of all the cases' repro lines
+  std::string batch_digest;  // of the cases, their --data, and the options that decide verdicts
+  bool has_baseline = false;
+  double max_slowdown_percent = 0;
 };
 
 // Failures that shrink to the same case.

@@ -19,6 +19,8 @@ void take(StoredRecord record, bool is_first, size_t end, StoredRun& run) {
   if (const auto* header = std::get_if<RunHeader>(&record)) {
     run.header = *header;
     run.bytes = end;
+  } else if (const auto* group = std::get_if<FailureGroup>(&record)) {
+    run.groups.push_back(*group);
   } else if (auto* result = std::get_if<Result>(&record)) {
     const int64_t index = result->index;
     if (index < 0 || index >= run.header.cases || run.results.contains(index)) {

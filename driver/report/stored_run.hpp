@@ -11,6 +11,7 @@ namespace benchrnn {
 struct StoredRun {
   RunHeader header;
   std::map<int64_t, Result> results;
+  std::vector<FailureGroup> groups;
   bool is_finished = false;
   size_t bytes = 0;  // up to the last whole case, without its newline
 };

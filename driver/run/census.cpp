@@ -1,12 +1,12 @@
 #include "driver/run/census.hpp"
 
-#include <xxhash.h>
-
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "driver/data/user_data.hpp"
 #include "driver/options/repro.hpp"
+#include "driver/report/digest.hpp"
 #include "driver/run/interruption.hpp"
 #include "driver/worker/cost.hpp"
 
@@ -44,7 +44,8 @@ int64_t Sharder::assign(int64_t index, double cost) {
 Census take_census(Command& command) {
   const RunSettings& settings = command.settings();
   Census census{Sharder(settings.shard.count), 0, {}};
-  uint64_t digest = 0;
+  uint64_t digest = settings.fail_on_skip ? 1 : 0;
+  std::set<std::string> data_folders;
   command.for_each_case([&](int64_t index, const Case& c) {
     stop_if_interrupted();
     const double cost = estimated_seconds(c);
@@ -52,9 +53,13 @@ Census take_census(Command& command) {
     census.sharder.preview(index, cost);
     if (c.mode != Mode::list && c.invalidity().empty()) check_folders(c);
     if (settings.json_path.empty()) return;
-    const std::string line = repro_line(c);
-    digest = XXH3_64bits_withSeed(line.data(), line.size(), digest);
+    digest = digest_of(repro_line(c) + (index < c.start ? " before --start" : ""), digest);
+    if (!c.data_directory.empty()) data_folders.insert(c.data_directory);
   });
+  // A sum, since a folder lists its files in no order.
+  for (const std::string& folder : data_folders) {
+    for (const std::filesystem::path& file : npy_files(folder)) digest += digest_of_file(file);
+  }
   census.digest = fmt::format("{:016x}", digest);
   return census;
 }

@@ -54,8 +54,9 @@ int compare_runs(const RunSettings& settings) {
     if (result.is_timed()) unmatched[problem_of(result)].push_back(&result);
   }
   std::vector<std::pair<const Result*, const Result*>> pairs;
-  std::string notes;
+  std::string notes, faults = fresh.is_finished ? "" : "incomplete: the new run did not finish\n";
   for (const auto& [index, result] : fresh.results) {
+    if (is_failure(result.status)) faults += case_line(result);
     if (!result.is_timed()) continue;
     std::deque<const Result*>& earlier = unmatched[problem_of(result)];
     if (earlier.empty()) {
@@ -68,7 +69,7 @@ int compare_runs(const RunSettings& settings) {
   for (const auto& [problem, left] : unmatched) {
     if (!left.empty()) notes += fmt::format("timed only in the old run: {}\n", problem);
   }
-  if (pairs.empty())
+  if (pairs.empty() && faults.empty())
     throw UsageError("the runs have no timed problem in common; make both with --mode=P");
 
   OutputFile output;
@@ -82,9 +83,9 @@ int compare_runs(const RunSettings& settings) {
     summary.add_ratio(ratio);
     output.write(ratio_line(after->index, ratio, problem_of(*after)));
   }
-  output.write(ratio_summary(summary));
+  output.write(faults + ratio_summary(summary));
   output.flush();
-  return summary.is_success() ? 0 : 1;
+  return summary.is_success() && faults.empty() ? 0 : 1;
 }
 
 }  // namespace benchrnn

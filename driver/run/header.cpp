@@ -7,6 +7,7 @@
 
 #include "driver/options/repro.hpp"
 #include "driver/options/usage_error.hpp"
+#include "driver/report/digest.hpp"
 
 namespace benchrnn {
 namespace {
@@ -30,7 +31,9 @@ std::string describe_backend(const Case& c, Pool& pool) {
                [&](Result result) { answer = std::move(result); }, true});
   pool.drain();
   if (answer.status != Status::passed) throw UsageError("cannot use the backend: " + answer.reason);
-  return answer.reason;
+  // Two builds of one library describe themselves alike.
+  if (c.backend.find_first_of("/.") == std::string::npos) return answer.reason;
+  return fmt::format("{} [{:08x}]", answer.reason, digest_of_file(c.backend) >> 32);
 }
 
 RunHeader make_header(const Command& command, const std::string& digest, Pool& pool) {
@@ -46,7 +49,9 @@ RunHeader make_header(const Command& command, const std::string& digest, Pool& p
                    .cases = command.case_count(),
                    .shard = settings.shard.number,
                    .shards = settings.shard.count,
-                   .batch_digest = digest};
+                   .batch_digest = digest,
+                   .has_baseline = !settings.against.empty(),
+                   .max_slowdown_percent = settings.max_slowdown_percent};
   const auto add_library = [&](const std::string& library) {
     if (std::ranges::count(header.libraries, library) == 0) header.libraries.push_back(library);
   };

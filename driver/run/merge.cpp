@@ -50,15 +50,23 @@ int merge_runs(const RunSettings& settings) {
     }
     for (const std::string& library : run.header.libraries) {
       std::vector<std::string>& all = merged.header.libraries;
-      if (std::ranges::count(all, library) == 0) all.push_back(library);
+      if (std::ranges::count(all, library) > 0) continue;
+      fmt::print(stderr, "warning: unlike {}, {} ran on {}\n", settings.stored_runs[0], path,
+                 library);
+      all.push_back(library);
     }
     if (!run.is_finished) unfinished.push_back(path);
     merged.results.merge(run.results);
+    merged.groups.insert(merged.groups.end(), run.groups.begin(), run.groups.end());
   }
   const std::string missing = missing_parts(merged, shards, unfinished);
   merged.header.shard = merged.header.shards = 1;
+  if (settings.max_slowdown_percent != RunSettings().max_slowdown_percent) {
+    merged.header.max_slowdown_percent = settings.max_slowdown_percent;
+  }
   Reports reports(settings, merged.header, settings.stored_runs);
   reports.summary.incomplete_because = missing;
+  reports.summary.failure_groups = merged.groups;
   for (const auto& entry : merged.results) reports.add(entry.second);
   return reports.finish();
 }

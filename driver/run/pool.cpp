@@ -48,7 +48,7 @@ bool Pool::is_exclusive(const Case& c) const {
 
 double Pool::timeout_for(const std::vector<Task>& group) const {
   if (settings_.timeout_seconds > 0) return settings_.timeout_seconds;
-  return std::round(30 + 300 * estimated_seconds(*group[0].source));
+  return std::round(30 + (group[0].source ? 300 * estimated_seconds(*group[0].source) : 0));
 }
 
 void Pool::step() {
@@ -108,36 +108,47 @@ void Pool::start_group(Worker& worker, size_t most) {
     worker.is_for_timing = is_timed;
   }
   worker.process->channel().send(write_request(request));
-  worker.since_progress = {};
+  worker.stalled_seconds = 0;
+  worker.since_look = {};
 }
 
 void Pool::attend(Worker& worker, bool is_readable) {
   WorkerProcess& process = *worker.process;
-  if (is_readable) {
-    if (!process.channel().receive()) return replace(worker, 0);
-    if (const auto line = process.channel().take_line()) {
-      group_limit_ = std::min<size_t>(group_limit_ + 2, kLargestGroup);
-      finish_group(worker, read_results(*line));
-    }
-  } else if (process.has_exited()) {
-    replace(worker, 0);
-  } else if (std::exchange(worker.progress, process.progress()) != worker.progress) {
-    worker.since_progress = {};
-  } else if (const double timeout = timeout_for(worker.group);
-             worker.since_progress.seconds() > timeout) {
-    replace(worker, timeout);
+  // Time for which the whole run was suspended does not count.
+  worker.stalled_seconds +=
+      std::min(std::exchange(worker.since_look, {}).seconds(), 3e-3 * kPollMs);
+  if (std::exchange(worker.progress, process.progress()) != worker.progress)
+    worker.stalled_seconds = 0;
+  if (!is_readable) {
+    const double timeout = timeout_for(worker.group);
+    if (process.has_exited()) return replace(worker, 0);
+    if (worker.stalled_seconds > timeout) replace(worker, timeout);
+    return;
+  }
+  if (!process.channel().receive()) return replace(worker, 0);
+  while (const auto line = process.channel().take_line()) {
+    std::vector<Result> results = read_results(*line);
+    const bool is_unfit = std::ranges::any_of(results, &Result::needs_new_worker);
+    const bool is_last = is_unfit || results.empty();
+    take_results(worker, std::move(results));
+    if (!is_last) continue;
+    group_limit_ = std::min<size_t>(group_limit_ + 2, kLargestGroup);
+    if (is_unfit) worker.process.reset();
+    return end_group(worker);
+  }
+}
+
+void Pool::take_results(Worker& worker, std::vector<Result> results) {
+  for (Result& result : results) {
+    worker.idle_deaths = 0;
+    Task& task = worker.group.at(result.index);
+    if (task.source) finished_.emplace_back(std::exchange(task, {}), std::move(result));
   }
 }
 
 // The cases without a result go back to the front of the queue.
-void Pool::finish_group(Worker& worker, std::vector<Result> results) {
+void Pool::end_group(Worker& worker) {
   std::vector<Task> group = std::exchange(worker.group, {});
-  for (Result& result : results) {
-    if (result.needs_new_worker) worker.process.reset();
-    worker.idle_deaths = 0;
-    Task& task = group.at(result.index);
-    finished_.emplace_back(std::exchange(task, {}), std::move(result));
-  }
   std::erase_if(group, [](const Task& task) { return !task.source; });
   queue_.insert(queue_.begin(), std::move_iterator(group.begin()), std::move_iterator(group.end()));
 }
@@ -146,14 +157,21 @@ void Pool::replace(Worker& worker, double timeout) {
   group_limit_ = group_limit_ / 2 + 1;
   const Death death = worker.process->bury(timeout);
   worker.process.reset();
-  if (death.culprit < 0 && worker.idle_deaths++ < kIdleDeathsForgiven)
-    return finish_group(worker, {});
-  finish_group(worker, {{.index = std::max(death.culprit, 0),
-                         .status = Status::failed,
-                         .reason = death.reason,
-                         .place = death.place,
-                         .milliseconds = 1e3 * timeout,
-                         .faults = {death.fault}}});
+  if (death.culprit < 0 && worker.idle_deaths++ < kIdleDeathsForgiven) {
+    fmt::print(stderr, "warning: a worker ended between cases ({}), and was replaced\n",
+               death.reason);
+  } else {
+    const auto unfinished =
+        std::ranges::find_if(worker.group, [](const Task& task) { return task.source != nullptr; });
+    const int64_t first = unfinished == worker.group.end() ? 0 : unfinished - worker.group.begin();
+    take_results(worker, {{.index = death.culprit < 0 ? first : death.culprit,
+                           .status = Status::failed,
+                           .reason = death.reason,
+                           .place = death.place,
+                           .milliseconds = 1e3 * timeout,
+                           .faults = {death.fault}}});
+  }
+  end_group(worker);
 }
 
 }  // namespace benchrnn

@@ -45,14 +45,16 @@ class Pool {
     bool is_exclusive = false;
     int idle_deaths = 0;
     uint64_t progress = 0;
-    Stopwatch since_progress;
+    double stalled_seconds = 0;
+    Stopwatch since_look;
   };
 
   void step();
   void dispatch();
   void start_group(Worker& worker, size_t most);
   void attend(Worker& worker, bool is_readable);
-  void finish_group(Worker& worker, std::vector<Result> results);
+  void take_results(Worker& worker, std::vector<Result> results);
+  void end_group(Worker& worker);
   void replace(Worker& worker, double timeout);
   [[nodiscard]] bool is_exclusive(const Case& c) const;
   [[nodiscard]] double timeout_for(const std::vector<Task>& group) const;

@@ -1,6 +1,8 @@
 #include "driver/run/reports.hpp"
 
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "driver/options/usage_error.hpp"
 
@@ -24,13 +26,18 @@ void refuse_if_among(const std::string& report, const std::vector<std::string>& 
 
 Reports::Reports(const RunSettings& settings, const RunHeader& header,
                  std::vector<std::string> inputs, size_t kept_json_bytes) {
-  summary.max_slowdown_percent = settings.max_slowdown_percent;
+  summary.max_slowdown_percent = header.max_slowdown_percent;
+  must_compare_ = header.has_baseline && header.shards == 1;
   for (const std::string& path : {settings.json_path, settings.junit_path}) {
     if (path.empty()) continue;
     refuse_if_among(path, inputs);
     inputs.push_back(path);
+    // Neither report replaces an earlier one until both are known to be writable.
+    if (!std::ofstream(path, std::ios::app)) {
+      throw UsageError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+    }
   }
-  // JUnit first: if it cannot be written, an earlier JSON file is still whole.
+
   if (!settings.junit_path.empty())
     reporters_.push_back(make_junit_reporter(settings.junit_path, header));
   if (!settings.json_path.empty()) {
@@ -49,6 +56,9 @@ void Reports::pause(double share_done) {
 }
 
 int Reports::finish() {
+  if (must_compare_ && summary.compared() == 0 && summary.incomplete_because.empty()) {
+    summary.incomplete_because = "--against compared no problem";
+  }
   for (const auto& reporter : reporters_) reporter->finish(summary);
   return summary.is_success() ? 0 : 1;
 }

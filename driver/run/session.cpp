@@ -29,7 +29,8 @@ StoredRun earlier_run(const RunSettings& settings, const RunHeader& header) {
   if (run.header.batch_digest != header.batch_digest || run.header.shard != header.shard ||
       run.header.shards != header.shards) {
     throw UsageError(path +
-                     " holds a run of other cases; --resume needs the same problems and shard");
+                     " holds a run of other cases; --resume needs the same problems, data, shard, "
+                     "known failures and --fail-on-skip");
   }
   if (run.header.libraries != header.libraries) {
     throw UsageError(path + " holds a run of another library or device; --resume needs the same");
@@ -69,7 +70,7 @@ class Session {
                             : KnownFailures(settings_.known_failures_path)),
         census_(take_census(command)),
         pool_(settings_, risk_per_problem(std::max<int64_t>(command.timed_case_count(), 1))),
-        header_(make_header(command, census_.digest, pool_)),
+        header_(make_header(command, census_.digest + known_failures_.digest(), pool_)),
         earlier_(earlier_run(settings_, header_)),
         reports_(settings_, header_, command.input_files(), earlier_.bytes) {
     pool_.on_pause([&] {
@@ -83,10 +84,6 @@ class Session {
       command_.for_each_case([&](int64_t index, const Case& c) { take(index, c); });
       pool_.drain();
       reports_.summary.failure_groups = shrink_failures(failures_, pool_);
-      if (!settings_.against.empty() && reports_.summary.compared() == 0 &&
-          settings_.shard.count == 1) {
-        reports_.summary.incomplete_because = "--against compared no problem";
-      }
       return reports_.finish();
     } catch (const Interrupted& interruption) {
       for (const auto& result : waiting_) {

@@ -123,7 +123,8 @@ Death WorkerProcess::bury(double timeout) {
       std::ranges::find_if(phases, [](Phase phase) { return phase != Phase::idle; });
   if (activity_->crashed_case >= 0) active = &phases[activity_->crashed_case];
   const bool is_between_cases = active == phases.end();
-  const char* side = !is_between_cases && *active == Phase::backend ? "backend" : "driver";
+  constexpr std::array kSides{"driver", "driver", "backend", "baseline of --against"};
+  const char* side = kSides[is_between_cases ? 0 : static_cast<size_t>(active->load())];
   const int culprit = is_between_cases ? -1 : static_cast<int>(active - phases.begin());
   Death death{culprit, "crashed: " + cause, fmt::format("in the {}", side), "crash"};
   if (timeout > 0) {

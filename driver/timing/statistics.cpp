@@ -11,6 +11,8 @@ constexpr size_t kMostBatches = 48;
 // Where buffers happen to lie moves a time by this much, however often it is measured.
 constexpr double kSmallestChange = 1.02;
 constexpr double kLargestSame = 1.03;
+// Samples too few for an interval still tell, if every one is off by this much.
+constexpr double kPlainChange = 1.5;
 
 std::vector<double> batch_medians(std::span<const double> samples) {
   const size_t batches = std::min(samples.size(), kMostBatches);
@@ -72,7 +74,11 @@ Estimate estimate_unpaired_ratio(std::span<const double> fresh, std::span<const 
 }
 
 Change judge_ratio(const Estimate& ratio) {
-  if (!ratio.is_bounded) return Change::unclear;
+  if (!ratio.is_bounded) {
+    const bool has_several = ratio.low < ratio.high;
+    if (has_several && ratio.low > kPlainChange) return Change::slower;
+    return has_several && ratio.high < 1 / kPlainChange ? Change::faster : Change::unclear;
+  }
   if (ratio.low > std::sqrt(kSmallestChange) && ratio.median > kSmallestChange)
     return Change::slower;
   if (ratio.high < 1 / std::sqrt(kSmallestChange) && ratio.median < 1 / kSmallestChange) {

@@ -27,10 +27,12 @@ bool Channel::receive() {
   return count > 0;
 }
 
-// Each side waits for the other's line before it sends the next, so there is never more than one.
 std::optional<std::string> Channel::take_line() {
-  if (!received_.ends_with('\n')) return std::nullopt;
-  return std::exchange(received_, {});
+  const size_t end = received_.find('\n');
+  if (end == std::string::npos) return std::nullopt;
+  std::string line = received_.substr(0, end);
+  received_.erase(0, end + 1);
+  return line;
 }
 
 }  // namespace benchrnn

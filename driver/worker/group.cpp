@@ -18,11 +18,13 @@ namespace {
 
 class Group {
  public:
-  explicit Group(std::vector<Case> cases) : count_(static_cast<int>(cases.size())) {
-    for (Case& c : cases) jobs_.emplace_back(std::move(c));
+  Group(std::vector<Case> cases, const ResultSink& send)
+      : send_(send), count_(static_cast<int>(cases.size())) {
+    for (int at = 0; at < count_; ++at)
+      jobs_.emplace_back(std::move(cases[at])).result().index = at;
   }
 
-  std::vector<Result> run() {
+  void run() {
     if (count_ == 1 || omp_get_max_threads() == 1) {
       // One case after another keeps its data in the caches.
       for (int at = 0; at < count_; ++at) {
@@ -36,22 +38,26 @@ class Group {
       in_turn(&Job::release);
     }
     std::vector<Result> results;
-    for (int at = 0; at < count_; ++at) {
-      if (broken_ >= 0 && at != broken_) continue;
-      results.emplace_back(std::move(jobs_[at].result())).index = at;
+    for (Job& job : jobs_) {
+      if (!is_failure(job.result().status)) results.push_back(std::move(job.result()));
     }
-    return results;
+    if (!is_unfit_ && !results.empty()) send_(results);
   }
 
  private:
   using Stage = void (Job::*)();
 
   void advance(int at, Stage stage) {
-    if (broken_ >= 0) return;
+    if (is_unfit_) return;
     const std::scoped_lock turn(turns_[at]);
     const WorkingOn working(at);
+    const Result& result = jobs_[at].result();
+    const bool had_failed = is_failure(result.status);
     (jobs_[at].*stage)();
-    if (jobs_[at].result().needs_new_worker) broken_ = at;
+    if (had_failed || !is_failure(result.status)) return;
+    if (result.needs_new_worker) is_unfit_ = true;
+    const std::scoped_lock sending(send_mutex_);
+    send_({result});
   }
 
   void in_turn(Stage stage) {
@@ -93,14 +99,18 @@ class Group {
     compile();
   }
 
+  const ResultSink& send_;
+  std::mutex send_mutex_;
   std::array<std::mutex, kLargestGroup> turns_;
   std::deque<Job> jobs_;
   int count_;
-  std::atomic<int> broken_ = -1;
+  std::atomic<bool> is_unfit_ = false;
 };
 
 }  // namespace
 
-std::vector<Result> run_group(std::vector<Case> cases) { return Group(std::move(cases)).run(); }
+void run_group(std::vector<Case> cases, const ResultSink& send) {
+  Group(std::move(cases), send).run();
+}
 
 }  // namespace benchrnn

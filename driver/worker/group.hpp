@@ -1,13 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "driver/report/result.hpp"
 
 namespace benchrnn {
 
-// Checks the cases together. Each result has its place in the group as its index. If a case leaves
-// this process unfit to go on, only that one's is returned.
-std::vector<Result> run_group(std::vector<Case> cases);
+// Takes one or more results, each with its place in the request as its index.
+using ResultSink = std::function<void(const std::vector<Result>&)>;
+
+// Checks the cases together. A failure is sent at once: were it lost in a later case's crash, it
+// might not come again. It stops early if a case leaves this process unfit to go on.
+void run_group(std::vector<Case> cases, const ResultSink& send);
 
 }  // namespace benchrnn

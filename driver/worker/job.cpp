@@ -135,6 +135,7 @@ void Job::fill() {
   stage([&] {
     if (case_.mode == Mode::create || (case_.is_timed() && !case_.is_checked())) return;
     first_ = filled({});
+    if (!case_.dump_directory.empty()) dump_inputs(case_.dump_directory, first_->views());
     if (!runs_twice()) return;
     // A kernel may add in another order at another alignment, and --mode=B has no reference to ask.
     BufferStyle style = kSecondStyle;
@@ -183,7 +184,7 @@ void Job::check(const Operands& operands) {
   const Findings findings = check_outputs(model, filling_.initial_gradients);
   result_.error_ratio = std::max(result_.error_ratio, findings.error_ratio);
   if (!case_.dump_directory.empty() && (findings.has_failure() || &operands == &*first_)) {
-    dump_case(case_.dump_directory, model, filling_.initial_gradients);
+    dump_outputs(case_.dump_directory, model, filling_.initial_gradients);
   }
   if (findings.has_failure()) {
     result_.wrong_tensors = wrong_tensors(findings, operands.views());

@@ -69,6 +69,7 @@ Result run_alone(const Case& c, const Request& request) {
     other.backend = request.against;
     if (other.backend != c.backend) other.wanted = other.globally_wanted = "";
     other.dump_directory.clear();
+    other.is_baseline = true;
     baseline = pick(other);
     if (const Result& result = baseline->result(); !baseline->is_sound()) {
       job->result().note = "has no baseline, which was " + std::string(name_of(result.status)) +
@@ -83,14 +84,14 @@ Result run_alone(const Case& c, const Request& request) {
 
 }  // namespace
 
-std::vector<Result> run_cases(const Request& request) {
+void run_cases(const Request& request, const ResultSink& send) {
   omp_set_num_threads(request.threads);
   std::vector<Case> cases(request.cases.size());
   std::ranges::transform(request.cases, cases.begin(), case_from_words);
   const Case& first = cases[0];
-  if (request.only_describe) return {describe(first)};
-  if (first.is_timed() || first.pick != Pick::first) return {run_alone(first, request)};
-  return run_group(std::move(cases));
+  if (request.only_describe) return send({describe(first)});
+  if (first.is_timed() || first.pick != Pick::first) return send({run_alone(first, request)});
+  run_group(std::move(cases), send);
 }
 
 }  // namespace benchrnn

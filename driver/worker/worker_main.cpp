@@ -37,9 +37,11 @@ int worker_main(int supervisor) {
   while (channel.receive()) {
     const auto line = channel.take_line();
     if (!line) continue;
-    const std::string results = write_results(run_cases(read_request(*line)));
-    std::fflush(stdout);  // what a library printed comes before the case's line
-    channel.send(results);
+    run_cases(read_request(*line), [&](const std::vector<Result>& results) {
+      std::fflush(stdout);  // what a library printed comes before the case's line
+      channel.send(write_results(results));
+    });
+    channel.send(write_results({}));
   }
   return 0;
 }

@@ -112,6 +112,8 @@ def test_merge_gives_one_verdict_and_notices_what_is_missing(benchrnn, tmp_path)
         ("--omit=src_iter --prop=bwd_dw t>1", "KNOWN_FAILURE"),
         ("--alg=*RNN,LBR_GRU fails=diff_weights_*", "KNOWN_FAILURE"),
         ("--omit=src_iter t>4", "FAILED"),
+        ("sic>2*mb", "KNOWN_FAILURE"),
+        ("sic>3*mb", "FAILED"),
         ("--omit=src_iter fails=dst_layer", "FAILED"),
     ],
 )
@@ -129,7 +131,10 @@ def test_a_known_failure_that_passes_is_reported(benchrnn, tmp_path):
     assert run.status == 0
 
 
-@pytest.mark.parametrize("line", ["--alg=LSTM : why", "--alg=LBR_GRU", "--algo=x : why", ": why"])
+@pytest.mark.parametrize(
+    "line",
+    ["--alg=LSTM : why", "--alg=LBR_GRU", "--algo=x : why", "t>1 fails=dst_layr : why", ": why"],
+)
 def test_a_bad_known_failure_names_its_line(benchrnn, tmp_path, line):
     (tmp_path / "known").write_text(f"\n{line}\n")
     run = benchrnn(f"--known-failures={tmp_path}/known", "sic4")

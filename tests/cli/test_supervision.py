@@ -2,12 +2,14 @@
 
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from conftest import PROGRAM, environment, module_path, read_records
 
@@ -145,3 +147,27 @@ def test_a_terminal_gets_progress_and_colour(no_color, is_coloured):
     os.close(theirs)
     assert "] 0%, 0 failed" in shown
     assert ("\x1b[32mPASSED" in shown) == is_coloured
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "--fail-on-skip",
+        "--start=1",
+        "--known-failures=known_failures_onednn_3.13.4",
+        "module",
+        "data",
+    ],
+)
+def test_resume_refuses_verdicts_that_may_no_longer_hold(benchrnn, tmp_path, change):
+    shutil.copy(module_path("emulated"), tmp_path / "mine.so")
+    np.save(tmp_path / "bias.npy", np.ones((1, 1, 1, 4)))
+    words = ["--json=run.json", "--resume", "--backend=./mine.so", "--data=.", "sic4"]
+    assert [benchrnn(*words, cwd=tmp_path).status for _ in range(2)] == [0, 0]
+    if change == "module":
+        (tmp_path / "mine.so").write_bytes(module_path("emulated").read_bytes() + b"\0")
+    elif change == "data":
+        np.save(tmp_path / "bias.npy", np.zeros((1, 1, 1, 4)))
+    else:
+        words.insert(0, change)
+    assert "--resume needs the same" in benchrnn(*words, cwd=tmp_path).errors

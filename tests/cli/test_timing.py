@@ -129,3 +129,32 @@ def test_a_verbose_log_gives_back_its_problems(benchrnn, tmp_path):
     served = problems[2].replace("BWD_DW", "FWD_D").replace(" --flags=O", "")
     expected = [(problems[0], 1), (problems[1], 2), (served, 1), (problems[2], 1)]
     assert found == [f'--mode=L --rnn {problem}n"calls*{calls}"' for problem, calls in expected]
+
+
+def test_compare_fails_a_new_run_that_crashed_or_is_cut_short(benchrnn, clocked, faulty, tmp_path):
+    clocked(0.1, "--mode=P", f"--json={tmp_path}/old", "sic4")
+    faulty("abort", "--mode=P", f"--json={tmp_path}/crashed", "sic4")
+    (tmp_path / "cut").write_text("".join((tmp_path / "old").read_text().splitlines(True)[:-1]))
+    assert [
+        benchrnn("--compare", "old", new, cwd=tmp_path).status for new in ("old", "crashed", "cut")
+    ] == [0, 1, 1]
+
+
+def test_merging_shards_that_compared_nothing_is_no_success(benchrnn, tmp_path):
+    words = [
+        "--mode=F",
+        "--backend=emulated",
+        "--against=onednn",
+        "--lengths=ragged",
+        "sic4",
+        "sic5",
+    ]
+    for number in (1, 2):
+        benchrnn(f"--shard={number}/2", f"--json={number}", *words, cwd=tmp_path)
+    assert "--against compared no problem" in benchrnn("--merge", "1", "2", cwd=tmp_path).output
+    assert benchrnn("--merge", "1", "2", "--fail-on-skip", cwd=tmp_path).status == 2
+
+
+def test_a_crash_of_the_baseline_is_called_that(faulty):
+    run = faulty("abort", "--backend=emulated", "--mode=F", "--against=faulty", "sic4")
+    assert run.cases[0].remarks == "(crashed: SIGABRT) (in the baseline of --against)"

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import module_path
 
 LSTM = ["--alg=VANILLA_LSTM", "--prop=BWD_DW", "l2t3mb4sic5"]
 
@@ -87,3 +88,46 @@ def test_a_dump_never_replaces_files(benchrnn, tmp_path):
     assert "already holds .npy files" in benchrnn(f"--dump={tmp_path}", "sic4").errors
     assert "--dump holds one case" in benchrnn(f"--dump={tmp_path}/new", "sic4", "sic5").errors
     np.testing.assert_array_equal(np.load(tmp_path / "src_layer.npy"), normal(2))
+
+
+def planted(benchrnn, bug, *words):
+    variables = {"BENCHRNN_MUTANT": bug, "BENCHRNN_MUTANT_OF": module_path("emulated")}
+    return benchrnn("--backend=mutant", "--prop=BWD_DW", *words, **variables).statuses
+
+
+def test_a_growing_state_does_not_loosen_the_weights_gradient(benchrnn, tmp_path):
+    np.save(tmp_path / "weights_iter.npy", 1.2 * np.eye(32).reshape(1, 1, 32, 1, 32))
+    words = [f"--data={tmp_path}", "t100mb8sic32"]
+    assert planted(benchrnn, "none", *words) == ["PASSED"]
+    assert planted(benchrnn, "scale_10%:diff_weights_iter", *words) == ["FAILED"]
+
+
+def test_a_small_loss_on_the_final_state_is_not_hidden_by_the_initial_gradient(benchrnn, tmp_path):
+    np.save(tmp_path / "diff_dst_layer.npy", np.zeros((20, 12, 32)))
+    for name in ("diff_dst_iter", "diff_dst_iter_c"):
+        np.save(tmp_path / f"{name}.npy", 1e-6 * normal(1, 1, 12, 32))
+    words = [f"--data={tmp_path}", "--alg=VANILLA_LSTM", "t20mb12sic32"]
+    assert planted(benchrnn, "none", *words) == ["PASSED"]
+    assert planted(benchrnn, "drop_row_share:diff_weights_layer", *words) == ["FAILED"]
+
+
+def test_an_overflow_is_mistrusted_not_failed(benchrnn, tmp_path):
+    np.save(tmp_path / "weights_iter.npy", normal(1, 1, 32, 1, 32))
+    assert planted(benchrnn, "none", f"--data={tmp_path}", "--cfg=f16", "t20mb12sic32") == [
+        "MISTRUSTED"
+    ]
+
+
+def test_no_tensor_of_the_users_is_dropped_in_silence(benchrnn, tmp_path):
+    np.save(tmp_path / "weights_peephole.npy", normal(2, 1, 3, 5))
+    assert "add --with-peephole=true" in benchrnn(f"--data={tmp_path}", *LSTM).errors
+    (tmp_path / "bias.npy").symlink_to("gone")
+    assert (
+        "bias.npy: No such file"
+        in benchrnn(f"--data={tmp_path}", "--with-peephole=1", *LSTM).errors
+    )
+
+
+def test_a_crash_still_dumps_the_inputs(faulty, tmp_path):
+    assert faulty("abort", f"--dump={tmp_path}", "sic4").statuses == ["FAILED"]
+    assert np.load(tmp_path / "src_layer.npy").shape == (1, 2, 4)
