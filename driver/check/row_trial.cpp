@@ -22,7 +22,7 @@ int rounds_for(const ref::Problem& problem) {
   const int64_t narrowest =
       std::min({problem.input_channels, problem.state_channels, problem.hidden_channels,
                 problem.output_channels, problem.has_attention() ? 1 : INT64_MAX});
-  return narrowest < 16 || problem.quantization ? 6 : 2;
+  return narrowest < (problem.quantization ? 64 : 16) ? 6 : 2;
 }
 
 void add_round(const ref::Series& output, int64_t slices, int rounds, Estimate& estimate) {
