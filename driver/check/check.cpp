@@ -2,6 +2,8 @@
 // whatever exceeded them. Only the close look can fail a case.
 #include "driver/check/check.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "driver/check/gradient_check.hpp"
@@ -38,7 +40,9 @@ class Checker {
 
   Findings run() {
     look();
-    if (is_anything_suspect() && settle_kinks()) look();
+    if (settle_kinks(suspect_rows_)) look();
+    // A flip may be too faint for its row to be suspect, and yet show in a weight's gradient.
+    if (is_gradient_suspect() && settle_kinks(all_rows())) look();
     try_suspect_rows();
     // A jump may loosen the odd row that lies on one, and the others still test the kernel.
     if (findings_.drowned_rows > (planner_.may_waver() ? (problem_.batch + 1) / 2 : 0)) {
@@ -64,8 +68,10 @@ class Checker {
     return gradients_ && (gradients_->findings.has_failure() || !gradients_->suspects.empty());
   }
 
-  [[nodiscard]] bool is_anything_suspect() const {
-    return !suspect_rows_.empty() || is_gradient_suspect();
+  [[nodiscard]] std::vector<int64_t> all_rows() const {
+    std::vector<int64_t> rows(problem_.batch);
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
   }
 
   void look() {
@@ -88,16 +94,17 @@ class Checker {
   }
 
   // Returns whether the backend took the other side anywhere.
-  bool settle_kinks() {
-    std::vector<std::vector<ref::Decision>> found(close_calls_.size());
-    in_pieces(std::ssize(found), 1, [&](int64_t row, int64_t end) {
-      if (row == end || close_calls_[row].empty()) return;
-      ref::Tape tape(problem_);
-      found[row] = decide_kinks(model_, row, close_calls_[row], tape);
+  bool settle_kinks(std::vector<int64_t> rows) {
+    std::erase_if(rows, [&](int64_t row) {
+      return close_calls_.empty() || close_calls_[row].empty() || decisions_.contains(row);
     });
-    for (int64_t row = 0; row < std::ssize(found); ++row) {
-      if (!found[row].empty()) decisions_[row] = found[row];
-    }
+    std::vector<std::vector<ref::Decision>> found(rows.size());
+    in_pieces(std::ssize(rows), 1, [&](int64_t at, int64_t end) {
+      if (at == end) return;
+      ref::Tape tape(problem_);
+      found[at] = decide_kinks(model_, rows[at], close_calls_[rows[at]], tape);
+    });
+    for (size_t at = 0; at < rows.size(); ++at) decisions_[rows[at]] = found[at];
     return std::ranges::any_of(
         found, [](const auto& of_row) { return !of_row.empty() && of_row[0].is_flipped; });
   }
