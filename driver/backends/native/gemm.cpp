@@ -55,7 +55,7 @@ void prefer(cublasLtMatmulPreferenceOpaque_t& preference,
 }
 
 // Whether a kernel that splits its sums keeps the parts in the result's type. All add the parts in
-// a fixed order. Asking the heuristic to leave these out makes it choose kernels ten times slower.
+// a fixed order. Told to leave these out, the heuristic may choose a kernel ten times slower.
 bool rounds_partial_sums(const cublasLtMatmulAlgo_t& algorithm) {
   uint32_t scheme = 0;
   size_t written = 0;
@@ -112,6 +112,21 @@ Gemm::Gemm(const cuda::Device& device, Products products, View workspace)
       products_(products),
       workspace_(workspace) {}
 
+bool Gemm::choose_kernel(Plan& plan, cublasLtMatmulPreferenceOpaque_t& preference,
+                         benchrnn_type result_type) const {
+  std::array<cublasLtMatmulHeuristicResult_t, 8> choices{};
+  int found = 0;
+  check(cublasLtMatmulAlgoGetHeuristic(handle_, &plan.operation, &plan.left, &plan.right,
+                                       &plan.result, &plan.result, &preference, choices.size(),
+                                       choices.data(), &found),
+        "cublasLtMatmulAlgoGetHeuristic");
+  for (const auto& choice : std::span(choices.data(), static_cast<size_t>(found))) {
+    plan.choice = choice;
+    if (result_type == BENCHRNN_F32 || !rounds_partial_sums(choice.algo)) return true;
+  }
+  return false;
+}
+
 std::shared_ptr<Gemm::Plan> Gemm::make_plan(const Operand& result, const Operand& left,
                                             const Operand& right) const {
   auto plan = std::make_shared<Plan>();
@@ -138,16 +153,11 @@ std::shared_ptr<Gemm::Plan> Gemm::make_plan(const Operand& result, const Operand
   prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, right.alignment);
   prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, result.alignment);
   prefer(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, result.alignment);
-  std::array<cublasLtMatmulHeuristicResult_t, 8> choices{};
-  int found = 0;
-  check(cublasLtMatmulAlgoGetHeuristic(handle_, &plan->operation, &plan->left, &plan->right,
-                                       &plan->result, &plan->result, &preference, choices.size(),
-                                       choices.data(), &found),
-        "cublasLtMatmulAlgoGetHeuristic");
-  for (const auto& choice : std::span(choices.data(), static_cast<size_t>(found))) {
-    plan->choice = choice;
-    if (result.stored.type == BENCHRNN_F32 || !rounds_partial_sums(choice.algo)) return plan;
-  }
+  if (choose_kernel(*plan, preference, result.stored.type)) return plan;
+  prefer(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+         uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  if (choose_kernel(*plan, preference, result.stored.type)) return plan;
+
   throw BackendError(BENCHRNN_FAILED, "cuBLASLt has no kernel for a product");
 }
 

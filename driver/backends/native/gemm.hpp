@@ -34,6 +34,8 @@ class Gemm {
   [[nodiscard]] std::shared_ptr<Plan> make_plan(const Operand& result, const Operand& left,
                                                 const Operand& right) const;
 
+  bool choose_kernel(Plan& plan, cublasLtMatmulPreferenceOpaque_t& preference,
+                     benchrnn_type result_type) const;
   void multiply_in_aligned_parts(const View& result, const View& left, const View& right,
                                  Update update);
   void launch(const View& result, const View& left, const View& right, Update update);
