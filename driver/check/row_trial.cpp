@@ -71,6 +71,31 @@ void judge_lone_error(const ref::Model& model, Tensor tensor, int64_t row,
   if (wrong.size() == 1 && wrong[0].excess() > 1) findings.mismatches[tensor].add(wrong[0]);
 }
 
+// A ReLU that has gone the other way moves a whole slice, unless the draws show it moving single
+// channels. So below f32, where that loosens the row, an element must also be like its neighbours.
+void judge_outlier(const ref::Model& model, Tensor tensor, int64_t line,
+                   std::span<const double> expected, std::span<const double> actual,
+                   std::span<const double> variances, Findings& findings) {
+  if (!model.problem.has_relu() || !model.is_low_precision() || expected.size() < 16) return;
+  size_t worst = 0;
+  double squares = 0, signal = 0, variance = 0;
+  for (size_t at = 0; at < expected.size(); ++at) {
+    if (std::abs(actual[at] - expected[at]) > std::abs(actual[worst] - expected[worst])) worst = at;
+    squares += std::pow(actual[at] - expected[at], 2);
+    signal += expected[at] * expected[at];
+    variance += variances[at];
+  }
+  const auto width = static_cast<double>(expected.size());
+  const double others =
+      std::sqrt(std::max(squares - std::pow(actual[worst] - expected[worst], 2), 0.0) / width);
+  const double size = std::sqrt(signal / width) + std::abs(expected[worst]);
+  const Offender element{model.tensors[tensor].index_of(line, static_cast<int64_t>(worst)),
+                         expected[worst], actual[worst],
+                         std::max(24 * others, 32 * model.storage().roundoff() * size)};
+  const bool moves_alone = variances[worst] > variance / 4;
+  if (!moves_alone && element.excess() > 1) findings.mismatches[tensor].add(element);
+}
+
 // Returns the slice's summed squared errors, in units of its variance.
 double judge_slice(const ref::Model& model, Tensor tensor, int64_t line,
                    std::span<const double> expected, std::span<const double> variances,
@@ -100,6 +125,9 @@ double judge_slice(const ref::Model& model, Tensor tensor, int64_t line,
     findings.note_ratio(element.excess());
     if (element.excess() > 1) findings.mismatches[tensor].add(element);
     squares += ratio_of(std::pow(actual[at] - expected[at], 2), variance);
+  }
+  if (is_gradient(tensor) && findings.mismatches[tensor].count == 0) {
+    judge_outlier(model, tensor, line, expected, actual, variances, findings);
   }
   findings.note_norm(tensor, norm_ratio(squares, width, element_deviations(model)));
   return squares;
