@@ -182,9 +182,7 @@ def test_time_grows_with_the_steps(cases, backend):
 def test_native_is_clean_under_the_sanitizer(cases, tool):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not on the PATH")
-    # racecheck reports hazards inside one of cuBLASLt's own kernels.
     sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
-    sanitizer += ["--kernel-name", "kns=benchrnn"] if tool == "racecheck" else []
     words = ["--timeout=600", "--rerun=never", f"--batch={ROOT / 'inputs' / 'smoke'}"]
     assert set(statuses(cases("native", *words, under=sanitizer))) == {"PASSED"}
 
