@@ -2,6 +2,7 @@
 """How far benchrnn's times and verdicts can be trusted: beside benchdnn, and against itself."""
 
 import argparse
+import itertools
 import os
 import statistics
 import subprocess
@@ -11,28 +12,34 @@ from pathlib import Path
 
 from stored_run import PROGRAM, run_cases
 
-CELLS = "--alg=VANILLA_LSTM,LBR_GRU --prop=FWD_I,BWD_DW"
-BESIDE_BENCHDNN = f"{CELLS} t3mb2sic16 t10mb16sic100 l2t25mb8sic256 t25mb64sic512".split()
+CELLS = ["--alg=VANILLA_LSTM", "--alg=LBR_GRU"]
+PURPOSES = ["--prop=FWD_I", "--prop=BWD_DW"]
+SHAPES = ["t3mb2sic16", "t10mb16sic100", "l2t25mb8sic256", "t25mb64sic512"]
 # A hundred problems, from microseconds to tens of milliseconds.
-AGAINST_ITSELF = f"{CELLS} --mb=1,3,8,20,32 t2sic16 t5sic40 t10sic100 l2t10sic200 t20sic320".split()
+AGAINST_ITSELF = [
+    *("--alg=VANILLA_LSTM,LBR_GRU", "--prop=FWD_I,BWD_DW", "--mb=1,3,8,20,32"),
+    *("t2sic16", "t5sic40", "t10sic100", "l2t10sic200", "t20sic320"),
+]
 
 
 def beside_benchdnn(benchdnn: str, program: Path) -> None:
-    start = time.perf_counter()
-    command = [benchdnn, "--mode=P", "--rnn", "--perf-template=min,%-time%", *BESIDE_BENCHDNN]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    theirs = [float(line[4:]) for line in lines if line.startswith("min,") and line[4].isdigit()]
-    middle = time.perf_counter()
-    cases = run_cases(program, ["--mode=P", *BESIDE_BENCHDNN])
-    wall = (time.perf_counter() - middle) / (middle - start)
-    ratios = [
-        case["measured"]["time"]["min_ms"] / peer for case, peer in zip(cases, theirs, strict=True)
-    ]
+    """One problem at a time, since a machine's speed drifts."""
+    ratios, their_seconds, our_seconds = [], 0.0, 0.0
+    for cell, purpose, shape in itertools.product(CELLS, PURPOSES, SHAPES):
+        words = ["--mode=P", "--rnn", "--perf-template=%-time%", cell, purpose, shape]
+        start = time.perf_counter()
+        theirs = subprocess.run([benchdnn, *words], capture_output=True, text=True, check=True)
+        middle = time.perf_counter()
+        [case] = run_cases(program, words)
+        their_seconds += middle - start
+        our_seconds += time.perf_counter() - middle
+        ratios.append(case["measured"]["time"]["min_ms"] / float(theirs.stdout.splitlines()[2]))
+    wall = our_seconds / their_seconds
     print("minimum over benchdnn's:", " ".join(f"{ratio:.3f}" for ratio in ratios))
     print(f"  median {statistics.median(ratios):.3f}, median distance from 1", end=" ")
     print(f"{statistics.median(abs(ratio - 1) for ratio in ratios):.1%} (target: 3%)")
     print(
-        f"  wall time over benchdnn's {middle - start:.0f} s: {wall:.3f} (target: 0.2)", flush=True
+        f"  wall time over benchdnn's {their_seconds:.0f} s: {wall:.3f} (target: 0.2)", flush=True
     )
 
 

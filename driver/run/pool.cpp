@@ -13,6 +13,8 @@ namespace benchrnn {
 namespace {
 
 constexpr int kPollMs = 100;
+// A group's tensors exist all at once, and should stay in the caches.
+constexpr double kGroupBytes = 8e6;
 // A worker that dies between cases is no case's fault, unless it keeps doing so.
 constexpr int kIdleDeathsForgiven = 2;
 
@@ -93,11 +95,13 @@ void Pool::start_group(Worker& worker, size_t most) {
   Request request{
       {}, worker.is_exclusive ? threads_ : share, front.only_describe, settings_.against, risk_};
   most = can_share_turn(front) ? std::min(most, group_limit_) : 1;
+  double bytes = 0;
   do {
+    bytes += tensor_bytes(*queue_.front().source);
     request.cases.push_back(queue_.front().words);
     worker.group.push_back(std::move(queue_.front()));
     queue_.pop_front();
-  } while (worker.group.size() < most && can_share_turn(queue_.front()) &&
+  } while (worker.group.size() < most && bytes < kGroupBytes && can_share_turn(queue_.front()) &&
            queue_.front().source->isa_hints == hints);
 
   const bool is_timed = worker.group[0].source->is_timed();
