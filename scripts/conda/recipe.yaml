@@ -27,6 +27,7 @@ requirements:
     - xtensor
     - xxhash
   run:
+    - libgomp
     - onednn 3.* omp*
 
 tests:
