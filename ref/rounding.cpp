@@ -12,6 +12,7 @@ namespace benchrnn::ref {
 namespace {
 
 constexpr double kRoundoff = format_of(Type::f32).roundoff();
+constexpr double kHighest = format_of(Type::f32).highest;
 // Absolute, since many kernels take tanh as 1 - 2 / (1 + exp(2x)).
 constexpr double kActivationError = 4 * kRoundoff;
 
@@ -54,7 +55,7 @@ void Rounding::multiply_add(const Matrix& matrix, Flow flow, ConstChannels input
   // A kernel may also keep a partial result, such as the input product, in the storage type.
   const double error =
       std::numbers::sqrt3 * summation_error(terms) + model_.storage().roundoff() / 2;
-  add_noise(output, norm * (error * matrix.rms()) + model_.storage().underflow, error);
+  add_noise(output, norm * (error * matrix.rms()) + model_.storage().underflow, error, kHighest);
 }
 
 void Rounding::logistic(Channels values, double linear_scale) {
@@ -71,20 +72,23 @@ void Rounding::activate(Channels values, double linear_scale, void (*function)(C
   } else {
     function(values);
   }
-  add_noise(values, Lanes{} + kActivationError, model_.storage().roundoff());
+  add_noise(values, Lanes{} + kActivationError, model_.storage().roundoff(), kHighest);
 }
 
 void Rounding::round(Channels values, const Format& format) {
   // The operations that made the value were rounded in f32.
-  add_noise(values, Lanes{} + format.underflow, format.roundoff() + 2 * kRoundoff);
+  add_noise(values, Lanes{} + format.underflow, format.roundoff() + 2 * kRoundoff, format.highest);
 }
 
-void Rounding::add_noise(Channels values, const Lanes& absolute, double relative) {
+void Rounding::add_noise(Channels values, const Lanes& absolute, double relative, double highest) {
   if (!has_draws_) return;
+  Lanes limits;
+  for (int lane = 0; lane < kLanes; ++lane) limits[lane] = noisy_[lane] != 0 ? highest : HUGE_VAL;
   const double* table = noise_table().data();
   for (size_t first = 0; first < values.size(); first += kNoiseChunk) {
     perturb(values.subspan(first, std::min(kNoiseChunk, values.size() - first)),
-            table + scramble(++stream_) % kNoiseOffsets, noisy_ * absolute, noisy_ * relative);
+            table + scramble(++stream_) % kNoiseOffsets, noisy_ * absolute, noisy_ * relative,
+            limits);
   }
 }
 

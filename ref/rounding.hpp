@@ -1,5 +1,6 @@
 // The rounding model. Exact lanes get plain f64 arithmetic; draws get noise wherever a real kernel
-// rounds. The distance between the two is the error that a correct kernel may show.
+// rounds. The distance between the two is the error that a correct kernel may show. Where a kernel
+// may overflow, a draw becomes NaN.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,7 @@ class Rounding {
 
  private:
   void activate(Channels values, double linear_scale, void (*function)(Channels));
-  void add_noise(Channels values, const Lanes& absolute, double relative);
+  void add_noise(Channels values, const Lanes& absolute, double relative, double highest);
 
   const Model& model_;
   Lanes noisy_{};  // 1 in the lanes of draws

@@ -3,7 +3,7 @@
 #include "driver/check/check.hpp"
 
 #include <algorithm>
-#include <numeric>
+
 #include <optional>
 
 #include "driver/check/gradient_check.hpp"
@@ -42,36 +42,23 @@ class Checker {
     look();
     if (settle_kinks(suspect_rows_)) look();
     // A flip may be too faint for its row to be suspect, and yet show in a weight's gradient.
-    if (is_gradient_suspect() && settle_kinks(all_rows())) look();
+    if (is_gradient_suspect() && settle_kinks(planner_.longest_first())) look();
     try_suspect_rows();
     // A jump may loosen the odd row that lies on one, and the others still test the kernel.
     if (findings_.drowned_rows > (planner_.may_waver() ? (problem_.batch + 1) / 2 : 0)) {
       findings_.doubt_because("rounding noise is over a quarter of some rows' results");
     }
-    if (gradients_) findings_.merge(is_gradient_suspect() ? look_closely() : gradients_->findings);
-    excuse_the_unknowable();
+    if (gradients_ && findings_.has_lost_track) {
+      findings_.doubt_because("rounding noise grows until some rows' gradients cannot be known");
+    } else if (gradients_) {
+      findings_.merge(is_gradient_suspect() ? look_closely() : gradients_->findings);
+    }
     return findings_;
   }
 
  private:
-  // Gradients that follow an overflow are anything, and in chaos the draws only hint at the error.
-  void excuse_the_unknowable() {
-    const bool is_near_miss =
-        findings_.drowned_rows > 0 && !findings_.doubt.empty() && findings_.error_ratio < 4;
-    for (const ref::Tensor tensor : ref::kTensors) {
-      if (is_near_miss || (findings_.overflows_forward && is_gradient(tensor)))
-        findings_.mismatches[tensor] = {};
-    }
-  }
-
   [[nodiscard]] bool is_gradient_suspect() const {
     return gradients_ && (gradients_->findings.has_failure() || !gradients_->suspects.empty());
-  }
-
-  [[nodiscard]] std::vector<int64_t> all_rows() const {
-    std::vector<int64_t> rows(problem_.batch);
-    std::iota(rows.begin(), rows.end(), 0);
-    return rows;
   }
 
   void look() {
@@ -98,15 +85,16 @@ class Checker {
     std::erase_if(rows, [&](int64_t row) {
       return close_calls_.empty() || close_calls_[row].empty() || decisions_.contains(row);
     });
-    std::vector<std::vector<ref::Decision>> found(rows.size());
+    std::vector<KinkDecisions> found(rows.size());
     in_pieces(std::ssize(rows), 1, [&](int64_t at, int64_t end) {
       if (at == end) return;
       ref::Tape tape(problem_);
       found[at] = decide_kinks(model_, rows[at], close_calls_[rows[at]], tape);
     });
     for (size_t at = 0; at < rows.size(); ++at) decisions_[rows[at]] = found[at];
-    return std::ranges::any_of(
-        found, [](const auto& of_row) { return !of_row.empty() && of_row[0].is_flipped; });
+    return std::ranges::any_of(found, [](const auto& of_row) {
+      return std::ranges::any_of(of_row.likely, &ref::Decision::is_flipped);
+    });
   }
 
   void try_suspect_rows() {

@@ -49,7 +49,7 @@ void Findings::merge(const Findings& other) {
   for (const ref::Tensor tensor : ref::kTensors) mismatches[tensor].merge(other.mismatches[tensor]);
   doubt_because(other.doubt);
   drowned_rows += other.drowned_rows;
-  overflows_forward = overflows_forward || other.overflows_forward;
+  has_lost_track = has_lost_track || other.has_lost_track;
   note_ratio(other.error_ratio);
 }
 

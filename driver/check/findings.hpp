@@ -30,10 +30,10 @@ struct Mismatch {
 
 struct Findings {
   ref::PerTensor<Mismatch> mismatches;
-  std::string doubt;         // why a pass would mean nothing
-  int64_t drowned_rows = 0;  // whose own noise hides their signal
-  bool overflows_forward = false;
-  double error_ratio = 0;  // the worst error over its bound
+  std::string doubt;            // why a pass would mean nothing
+  int64_t drowned_rows = 0;     // whose own noise hides their signal
+  bool has_lost_track = false;  // of some row's states, so that no gradient of it can be known
+  double error_ratio = 0;       // the worst error over its bound
 
   [[nodiscard]] bool has_failure() const {
     return std::ranges::any_of(mismatches, &Mismatch::is_failure);

@@ -66,8 +66,7 @@ class TermCheck {
     const auto independent = static_cast<double>(
         lines_.count == 1 ? columns_.folded : std::min(lines_.count, columns_.folded));
     const double mean_square = squares / static_cast<double>(lines_.count * columns_.size());
-    result.findings.note_norm(
-        tensor_, norm_ratio(mean_square * independent, independent, kGradientDeviations));
+    result.findings.note_norm(tensor_, norm_ratio(mean_square, independent, kGradientDeviations));
     for (int64_t column = 0; column < columns_.size(); ++column) {
       const double ratio = std::sqrt(worst[column]) / kGradientDeviations;
       result.findings.note_ratio(ratio);
@@ -157,8 +156,7 @@ class TermCheck {
       noise += variance;
       signal += sums[at] * sums[at];
     }
-    result.strengths[tensor_].noise += noise;
-    result.strengths[tensor_].signal += signal;
+    result.strengths[tensor_] += {noise, signal};
     if (total <= kGradientDeviations * kGradientDeviations) return total;
     total = 0;
     for (size_t at = 0; at < got.size(); ++at) {
@@ -234,15 +232,12 @@ GradientFindings check_gradients(const ref::Model& model, const ref::GradientSum
   for (const GradientFindings& other : std::span(pieces).subspan(1)) {
     result.findings.merge(other.findings);
     result.suspects.insert(result.suspects.end(), other.suspects.begin(), other.suspects.end());
-    for (const ref::Tensor tensor : ref::kTensors) {
-      result.strengths[tensor].noise += other.strengths[tensor].noise;
-      result.strengths[tensor].signal += other.strengths[tensor].signal;
-    }
+    for (const ref::Tensor tensor : ref::kTensors)
+      result.strengths[tensor] += other.strengths[tensor];
   }
   for (const ref::Tensor tensor : ref::kTensors) {
-    const auto [noise, signal] = result.strengths[tensor];
-    if (signal > 0 &&
-        is_drowned(noise, signal, static_cast<double>(model.tensors[tensor].elements()))) {
+    const ref::View& view = model.tensors[tensor];
+    if (view && result.strengths[tensor].is_drowned(static_cast<double>(view.elements()))) {
       result.findings.doubt_because(drowned_reason(tensor));
     }
   }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "driver/check/bounds.hpp"
 #include "driver/check/findings.hpp"
 #include "driver/data/initial_gradient.hpp"
 #include "ref/gradient_sums.hpp"
@@ -15,11 +16,6 @@ struct SuspectColumn {
   int64_t stacked_layer;
   int series;
   int64_t column;
-};
-
-// Summed squares.
-struct Strength {
-  double noise = 0, signal = 0;
 };
 
 struct GradientFindings {

@@ -25,14 +25,16 @@ bool Planner::may_waver() const {
   return problem.quantization || (problem.has_relu() && model_.is_low_precision());
 }
 
+const KinkDecisions& Planner::decisions_of(int64_t row) const {
+  static const KinkDecisions none;
+  const auto found = decisions_.find(row);
+  return found == decisions_.end() ? none : found->second;
+}
+
 Block Planner::block_of(std::span<const int64_t> rows) const {
   Block block;
-  for (size_t lane = 0; lane < rows.size(); ++lane) {
-    block[lane].row = rows[lane];
-    if (const auto found = decisions_.find(rows[lane]); found != decisions_.end()) {
-      block[lane].decisions = found->second;
-    }
-  }
+  for (size_t lane = 0; lane < rows.size(); ++lane)
+    block[lane] = {.row = rows[lane], .decisions = decisions_of(rows[lane]).likely};
   return block;
 }
 
@@ -70,15 +72,19 @@ std::vector<Block> Planner::thorough() const {
   for (size_t first = 0; first < rows.size(); first += 2) {
     const size_t count = std::min<size_t>(2, rows.size() - first);
     blocks.push_back(with_draws(std::span(rows).subspan(first, count), 1, may_waver()));
+    for (ref::Lane& lane : blocks.back()) {
+      if (lane.wavers) lane.decisions = decisions_of(lane.row).sure;
+    }
   }
   return blocks;
 }
 
 Block Planner::trial(int64_t row, int round) const {
   Block block = with_draws({&row, 1}, 1 + round * (kLanes - 1), may_waver());
-  // Below f32 a decision could itself be noise, so it tightens only the parameters' gradients.
-  for (ref::Lane& lane : block)
-    lane.decisions = lane.decisions.first(may_waver() ? 0 : lane.decisions.size());
+  // Such a decision could itself be noise, so it tightens only the parameters' gradients.
+  if (may_waver() && !are_kinks_distinct(model_.problem)) {
+    for (ref::Lane& lane : block) lane.decisions = {};
+  }
   return block;
 }
 

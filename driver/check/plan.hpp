@@ -5,13 +5,14 @@
 #include <span>
 #include <vector>
 
+#include "driver/check/kinks.hpp"
 #include "ref/block.hpp"
 #include "ref/model.hpp"
 
 namespace benchrnn {
 
 // By row.
-using Decisions = std::map<int64_t, std::vector<ref::Decision>>;
+using Decisions = std::map<int64_t, KinkDecisions>;
 
 class Planner {
  public:
@@ -25,14 +26,15 @@ class Planner {
   // One row, and the round's seven draws of it.
   [[nodiscard]] ref::Block trial(int64_t row, int round) const;
 
+  [[nodiscard]] std::vector<int64_t> longest_first() const;
   [[nodiscard]] bool may_waver() const;
 
  private:
+  [[nodiscard]] const KinkDecisions& decisions_of(int64_t row) const;
   [[nodiscard]] ref::Block block_of(std::span<const int64_t> rows) const;
   // Gives the spare lanes to draws, by turns.
   [[nodiscard]] ref::Block with_draws(std::span<const int64_t> rows, int first_draw,
                                       bool waver) const;
-  [[nodiscard]] std::vector<int64_t> longest_first() const;
 
   const ref::Model& model_;
   const Decisions& decisions_;

@@ -38,6 +38,10 @@ std::vector<Tensor> row_outputs(const ref::Problem& problem) {
 
 int64_t slices_of(const ref::View& view) { return view.lines() / view.dims[view.rank - 2]; }
 
+int64_t independent_width(const ref::Model& model, Tensor tensor) {
+  return std::min(model.tensors[tensor].width(), model.problem.hidden_channels);
+}
+
 RowSurvey::RowSurvey(const ref::Model& model)
     : model_(model), tensors_(row_outputs(model.problem)) {
   for (const Tensor tensor : tensors_) {
@@ -89,21 +93,24 @@ double RowSurvey::ratio_of_row(Tensor tensor, int64_t row) const {
     squares += entry.squares / variance;
     ratio = std::max(
         {ratio, ratio_of(std::sqrt(entry.worst), element_deviations(model_) * std::sqrt(variance)),
-         norm_ratio(entry.squares / variance, width, element_deviations(model_))});
+         norm_ratio(entry.squares / variance / width, width, element_deviations(model_))});
   }
   const double count = width * static_cast<double>(probes.size());
-  return std::max(ratio, norm_ratio(squares, count, element_deviations(model_)));
+  return std::max(ratio, norm_ratio(squares / count, count, element_deviations(model_)));
 }
 
 void RowSurvey::look_for_doubt(Tensor tensor, Findings& findings) const {
-  Probe total;
+  Loudness loudness;
+  double draws = 0;
   for (const Probe& probe : probes_[tensor]) {
-    total = {total.noise + probe.noise, total.signal + probe.signal, total.draws + probe.draws};
+    loudness.add({probe.noise, probe.signal});
+    draws += probe.draws;
   }
-  // Several draws may be of one row, and all of a slice may come from one hidden channel.
-  const int64_t width = std::min(model_.tensors[tensor].width(), model_.problem.hidden_channels);
-  const double count = total.draws * static_cast<double>(width) / (kLanes - 1);
-  if (is_drowned(total.noise, total.signal, count)) findings.doubt_because(drowned_reason(tensor));
+  const int64_t width = independent_width(model_, tensor);
+  // Several draws may be of one row.
+  const double count = draws * static_cast<double>(width) / (kLanes - 1);
+  if (loudness.is_drowned(count)) findings.doubt_because(drowned_reason(tensor));
+  if (!is_gradient(tensor) && loudness.has_lost_track(count, width)) findings.has_lost_track = true;
 }
 
 std::vector<int64_t> RowSurvey::suspects(Findings& findings) const {

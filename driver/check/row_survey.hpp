@@ -21,6 +21,8 @@ SliceErrors measure_slice(const ref::Model& model, const ref::Block& block, ref:
 
 std::vector<ref::Tensor> row_outputs(const ref::Problem& problem);
 int64_t slices_of(const ref::View& view);
+// All of a slice may come from one hidden channel.
+int64_t independent_width(const ref::Model& model, ref::Tensor tensor);
 
 class RowSurvey {
  public:

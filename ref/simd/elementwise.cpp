@@ -30,16 +30,19 @@ void apply_sigmoid(Channels values, double height) {
 }
 
 void perturb_lanes(Channels values, const double* random, const double* absolute,
-                   const double* relative) {
+                   const double* relative, const double* highest) {
   const Doubles doubles;
   auto* data = reinterpret_cast<double*>(values.data());
   for (size_t lane = 0; lane < kLanes; lane += kWidth) {
     const auto floor = hn::LoadU(doubles, absolute + lane);
     const auto share = hn::LoadU(doubles, relative + lane);
+    const auto limit = hn::LoadU(doubles, highest + lane);
     for (size_t at = lane; at < values.size() * kLanes; at += kLanes) {
       const auto value = hn::LoadU(doubles, data + at);
       const auto size = hn::MulAdd(share, hn::Abs(value), floor);
-      hn::StoreU(hn::MulAdd(hn::LoadU(doubles, random + at), size, value), doubles, data + at);
+      const auto moved = hn::MulAdd(hn::LoadU(doubles, random + at), size, value);
+      hn::StoreU(hn::IfThenElse(hn::Gt(hn::Abs(moved), limit), hn::NaN(doubles), moved), doubles,
+                 data + at);
     }
   }
 }
@@ -66,10 +69,11 @@ void apply_logistic(Channels values) { HWY_DYNAMIC_DISPATCH(apply_sigmoid)(value
 
 void apply_tanh(Channels values) { HWY_DYNAMIC_DISPATCH(apply_sigmoid)(values, 2); }
 
-void perturb(Channels values, const double* random, const Lanes& absolute, const Lanes& relative) {
+void perturb(Channels values, const double* random, const Lanes& absolute, const Lanes& relative,
+             const Lanes& highest) {
   HWY_DYNAMIC_DISPATCH(perturb_lanes)
   (values, random, reinterpret_cast<const double*>(&absolute),
-   reinterpret_cast<const double*>(&relative));
+   reinterpret_cast<const double*>(&relative), reinterpret_cast<const double*>(&highest));
 }
 
 void fold(std::span<const double> values, const double* multipliers, std::span<double> sums) {

@@ -118,6 +118,31 @@ def test_an_overflow_is_mistrusted_not_failed(benchrnn, tmp_path):
     ]
 
 
+def test_a_row_that_overflows_excuses_no_other_row(benchrnn, tmp_path):
+    source = normal(6, 4, 32)
+    source[2, 0] = np.sign(source[2, 0]) * 60000
+    np.save(tmp_path / "src_layer.npy", source)
+    words = [f"--data={tmp_path}", "--cfg=f16", "t6mb4sic32"]
+    assert planted(benchrnn, "none", *words) == ["MISTRUSTED"]
+    assert planted(benchrnn, "drop_last_row:diff_src_layer", *words) == ["FAILED"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "gates", "gain"), [("VANILLA_RNN", 1, 3), ("VANILLA_LSTM", 4, 5), ("LBR_GRU", 3, 7)]
+)
+def test_chaos_fails_a_wrong_kernel_and_no_right_one(benchrnn, tmp_path, cell, gates, gain):
+    np.save(tmp_path / "weights_iter.npy", normal(1, 1, 64, gates, 64) * gain / 8)
+    words = [
+        f"--data={tmp_path}",
+        f"--alg={cell}",
+        "--activation=TANH",
+        "--cfg=f16",
+        "t100mb16sic64",
+    ]
+    assert planted(benchrnn, "none", *words) == ["MISTRUSTED"]
+    assert planted(benchrnn, "scale_10%:dst_layer", *words) == ["FAILED"]
+
+
 def test_no_tensor_of_the_users_is_dropped_in_silence(benchrnn, tmp_path):
     np.save(tmp_path / "weights_peephole.npy", normal(2, 1, 3, 5))
     assert "add --with-peephole=true" in benchrnn(f"--data={tmp_path}", *LSTM).errors
