@@ -16,6 +16,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -234,21 +235,36 @@ def describe_miss(miss: Planted) -> str:
     return f"{label} ({miss.type_name}{size}, {miss.verdict.status}): {miss.verdict.repro}"
 
 
-def plant_all(arguments: argparse.Namespace) -> Iterator[Planted]:
-    wrapped = module_path(arguments.binary, arguments.backend)
+def choose_bugs(mutant: Mutant, pattern: str, per_kind: int, key: str) -> list[str]:
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for bug in filter(re.compile(pattern).search, mutant.bugs()):
+        kinds[bug.split(":")[0]].append(bug)
+    draw = random.Random(key)
+    return [bug for bugs in kinds.values() for bug in some_of(bugs, per_kind, draw)]
+
+
+def some_of[Item](items: Sequence[Item], most: int, draw: random.Random) -> list[Item]:
+    return draw.sample(items, min(most or len(items), len(items)))
+
+
+def plant_in_type(arguments: argparse.Namespace, type_name: str, seed: int) -> Iterator[Planted]:
     options = [f"--engine={arguments.engine}", *shlex.split(arguments.options)]
-    for type_name, seed in itertools.product(arguments.types, arguments.seeds):
-        mutant = Mutant(arguments.binary, wrapped, seed, options)
-        problems, failures = mutant.screen(draw_problems(type_name, seed, arguments.sizes))
-        for failure in failures:
-            print(f"{failure.status} with no bug, so left out: {failure.repro}", flush=True)
-        for bug in filter(re.compile(arguments.bugs).search, mutant.bugs()):
-            count = min(arguments.problems or len(problems), len(problems))
-            sample = random.Random(f"{bug} {seed}").sample(problems, count)
-            for planted in mutant.plant(bug, type_name, sample):
-                if not planted.caught:
-                    print(describe_miss(planted), flush=True)
-                yield planted
+    wrapped = module_path(arguments.binary, arguments.backend)
+    mutant = Mutant(arguments.binary, wrapped, seed, options)
+    problems, failures = mutant.screen(draw_problems(type_name, seed, arguments.sizes))
+    for failure in failures:
+        print(f"{failure.status} with no bug, so left out: {failure.repro}", flush=True)
+
+    def plant(bug: str) -> list[Planted]:
+        sample = some_of(problems, arguments.problems, random.Random(f"{bug} {seed}"))
+        return mutant.plant(bug, type_name, sample)
+
+    bugs = choose_bugs(mutant, arguments.bugs, arguments.per_kind, f"{type_name} {seed}")
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for planted in itertools.chain.from_iterable(pool.map(plant, bugs)):
+            if not planted.caught:
+                print(describe_miss(planted), flush=True)
+            yield planted
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -263,6 +279,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--seeds", nargs="+", type=int, default=[1], help="of problems, data and places")
     add("--sizes", nargs="+", choices=SIZES, default=list(SIZES)[:-1], help="of problems")
     add("--bugs", default="", help="plant only those that match this regular expression")
+    add("--per-kind", type=int, default=0, help="plant a kind in only so many tensors; 0 is all")
+    add("--jobs", type=int, default=1, help="bugs to try at once")
     add("--problems", type=int, default=0, help="try each bug on only so many; 0 is all")
     add("--options", default="", help="more for every problem, as in --options=--lengths=ragged")
     return parser.parse_args()
@@ -270,7 +288,11 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    planted = list(plant_all(arguments))
+    planted = [
+        each
+        for type_name, seed in itertools.product(arguments.types, arguments.seeds)
+        for each in plant_in_type(arguments, type_name, seed)
+    ]
     print_table(planted, arguments.types)
     missed = any(each.must_be_caught and not each.caught for each in planted)
     return 1 if missed or not planted else 0

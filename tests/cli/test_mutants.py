@@ -1,14 +1,13 @@
 """The checker catches planted bugs. This is a quick subset of scripts/benchmark_mutants.py."""
 
-import random
 import sys
-from collections import defaultdict
+
 
 import pytest
 from conftest import PROGRAM, ROOT, module_path
 
 sys.path.insert(0, str(ROOT / "scripts"))
-from benchmark_mutants import Mutant, describe_miss
+from benchmark_mutants import Mutant, choose_bugs, describe_miss
 
 LSTM = "--alg=VANILLA_LSTM --with-peephole=true --with-projection=true"
 PADDED = "--tag=tnc:any:tnc --pad=src+dst+states+gradients"
@@ -54,13 +53,8 @@ def passing_problems(mutant, type_name):
 
 
 def one_bug_of_each_kind(mutant, key):
-    kinds = defaultdict(list)
-    for bug in mutant.bugs():
-        kinds[bug.split(":")[0]].append(bug)
-    for bug in KNOWN_MISSES:
-        del kinds[bug.split(":")[0]]
-    draw = random.Random(key)
-    return [draw.choice(bugs) for bugs in kinds.values()]
+    bugs = choose_bugs(mutant, "", 1, key)
+    return [bug for bug in bugs if not bug.startswith("read_after:")]
 
 
 def misses(planted):
@@ -90,6 +84,15 @@ def test_planted_bugs_are_caught(backend, type_name):
 def test_known_misses(bug):
     mutant = mutant_of("onednn")
     assert misses(mutant.plant(bug, "f32", passing_problems(mutant, "f32"))) == []
+
+
+def test_relus_kink_hides_no_bug_in_bf16():
+    cell = ["--alpha=0", "--cfg=bf16", "--prop=BWD_DW"]
+    problems = [[*cell, f"t{steps}mb9sic48slc100"] for steps in range(2, 22)]
+    mutant = mutant_of("emulated")
+    assert mutant.screen(problems) == (problems, [])
+    for kind in ("stray_row", "stray_step", "pair_off_100%"):
+        assert misses(mutant.plant(f"{kind}:diff_src_layer", "bf16", problems)) == []
 
 
 def test_an_unknown_bug_is_refused(benchrnn):

@@ -105,7 +105,13 @@ class Mutant {
   Effect spoil_results(Site& site) const {
     const Snapshot correct(tensors_);
     for (int place = 0; place < places_to_try; ++place) {
-      bug_->kind->plant(site);
+      try {
+        bug_->kind->plant(site);
+      } catch (const BackendError& error) {
+        // The wrapped backend cannot solve the wrong problem.
+        if (error.status == BENCHRNN_UNSUPPORTED) break;
+        throw;
+      }
       const Effect effect = measure_effect(site, correct);
       if (effect.roundings > 0) return effect;
     }
