@@ -33,10 +33,7 @@ int64_t gemm_workspace_bytes(const benchrnn_problem& problem) {
 
 // A copy also zeroes what lies past a row's length, and aligns the rows.
 bool copies_input(const benchrnn_problem& problem) {
-  const benchrnn_tensor& source = problem.tensors[BENCHRNN_SRC_LAYER];
-  const int64_t row_stride = source.dims[1] == 1 ? source.strides[0] : source.strides[1];
-  const bool aligned = static_cast<size_t>(row_stride) * element_bytes(source.type) % 16 == 0;
-  return !is_matrix(source) || !aligned || problem.lengths != nullptr ||
+  return !is_aligned_matrix(problem.tensors[BENCHRNN_SRC_LAYER]) || problem.lengths != nullptr ||
          cuda::is_quantized(problem);
 }
 
@@ -88,8 +85,8 @@ void Buffers::make_histories(const Implementation& implementation) {
   const benchrnn_type type = storage_type(problem);
   const bool trains = problem.purpose != BENCHRNN_INFERENCE;
   const bool keeps_gates = trains && !implementation.recomputes;
-  const bool states_are_read = trains || problem.layers > 1 || problem.direction == BENCHRNN_SUM ||
-                               cuda::is_quantized(problem);
+  const bool states_are_read =
+      trains || !sweeps_write_output(problem) || (problem.layers > 1 && !stacks_in_output(problem));
   const auto series = [&](const char* name, benchrnn_type series_type, int64_t steps,
                           int64_t channels, bool kept) {
     return make(name, series_type, cuda::direction_count(problem) * steps, problem.batch, channels,
@@ -175,7 +172,6 @@ void Buffers::make_recurrence_scratch(const Implementation& implementation) {
   step.cell = make_step("a step's cell state", BENCHRNN_F32, widest);
   if (!steps_backward) return;
   step.diff_state = make_step("the state's gradient", BENCHRNN_F32, widest);
-
   step.diff_through_weights = make_step("a step's backward product", BENCHRNN_F32, widest);
   if (has_inner_product(problem)) {
     step.diff_inner = make_step("the inner state's gradient", BENCHRNN_F32, widest);

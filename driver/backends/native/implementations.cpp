@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "cuda/problem.hpp"
@@ -42,6 +43,11 @@ std::vector<Arithmetic> arithmetics(const benchrnn_problem& problem) {
 }
 
 Products fastest_products(const benchrnn_problem& problem, const Chip& chip) {
+  if (cuda::is_quantized(problem)) {
+    // A level less a whole shift is exact in tf32, and so is a weight.
+    const float shift = problem.quantization.data_shift;
+    return shift == std::rint(shift) && std::abs(shift) <= 256 ? Products::tf32 : Products::plain;
+  }
   if (problem.tensors[BENCHRNN_SRC_LAYER].type != BENCHRNN_F32) return Products::plain;
   if (problem.math != BENCHRNN_MATH_STRICT) return Products::tf32;
   return chip.is_hopper ? Products::split_tf32 : Products::plain;
@@ -139,7 +145,6 @@ std::vector<Implementation> implementations(const benchrnn_problem& problem, con
   add_variant("", fastest, false);
   if (problem.purpose != BENCHRNN_INFERENCE) add_variant("+recompute", fastest, true);
   if (fastest == Products::split_tf32) add_variant("+sgemm", Products::plain, false);
-
   return all;
 }
 

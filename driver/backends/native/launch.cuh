@@ -6,6 +6,7 @@
 #include "cuda/error.hpp"
 #include "cuda/view.cuh"
 #include "native/cells.cuh"
+#include "native/track.cuh"
 
 namespace benchrnn::native {
 
@@ -26,14 +27,48 @@ void with_cell(benchrnn_cell cell, const Function& function) {
   function(LbrGru{});
 }
 
-constexpr int kUnitsPerBlock = 128;
+// Calls `function` with the addressing of four channels to a thread, if the sweep allows that. Its
+// own buffers always do.
+template <class Function>
+void with_addressing(const Sweep& sweep, const Function& function) {
+  constexpr int kWidth = 4;
+  const auto is_aligned = [](const View& view) {
+    return !view ||
+           (reinterpret_cast<uint64_t>(view.data) % (kWidth * element_bytes(view.type)) == 0 &&
+            view.strides[0] % kWidth == 0 && view.strides[1] % kWidth == 0);
+  };
+  const bool is_plain = !sweep.activations.linear && !sweep.quantization.enabled;
+  if (is_plain && sweep.hidden_channels % kWidth == 0 && is_aligned(sweep.output) &&
+      is_aligned(sweep.diff_output)) {
+    return function(WideAddressing<kWidth>{});
+  }
+  function(WideAddressing<1>{});
+}
 
-// A body that is hot can prepare() a channel once, and fetch() a row's inputs apart from using
-// them, so that several rows' loads are in flight together.
+template <class Function>
+void with_variant(const Sweep& sweep, const Function& function) {
+  with_cell(sweep.cell, [&](auto cell) {
+    with_type(sweep.gates.type, [&](auto stored) {
+      with_addressing(sweep, [&](auto addressing) { function(cell, stored, addressing); });
+    });
+  });
+}
+
+constexpr int kCellThreads = 128;
+constexpr int kResidentBlocks = 5;
+
+template <class Body>
+constexpr int kWidthOf = 1;
+template <class Body>
+  requires requires { Body::Step::kWidth; }
+constexpr int kWidthOf<Body> = Body::Step::kWidth;
+
+// A body that is hot has a Step. It can prepare() its channels once, and fetch() a row's inputs
+// apart from using them, so that several loads are in flight together.
 template <class Body>
 __device__ void run_rows(const Body& body, int row, int end, int unit) {
   if constexpr (requires { body.prepare(unit); }) {
-    constexpr int kTogether = 4;
+    constexpr int kTogether = 4 / kWidthOf<Body>;
     const auto step = body.prepare(unit);
 #pragma unroll 1
     for (; row < end; row += kTogether) {
@@ -53,21 +88,22 @@ __device__ void run_rows(const Body& body, int row, int end, int unit) {
 }
 
 template <class Body>
-__global__ void __launch_bounds__(kUnitsPerBlock, 5)
-    for_each_kernel(const __grid_constant__ Body body, int rows, int units, int thread_rows) {
-  const int unit = blockIdx.y * kUnitsPerBlock + threadIdx.x;
-  const int first = blockIdx.x * thread_rows;
-  if (unit < units) run_rows(body, first, min(first + thread_rows, rows), unit);
+__global__ void __launch_bounds__(kCellThreads, kResidentBlocks)
+    for_each_kernel(const __grid_constant__ Body body, int rows, unsigned across, int thread_rows) {
+  const unsigned thread = blockIdx.x * kCellThreads + threadIdx.x;
+  const int64_t first = int64_t{thread / across} * thread_rows;
+  if (first >= rows) return;
+  run_rows(body, first, min(first + thread_rows, int64_t{rows}), thread % across * kWidthOf<Body>);
 }
 
 template <class Body>
 void for_each(int rows, int units, cudaStream_t stream, const Body& body) {
-  constexpr int kEnoughBlocks = 640;  // to fill a large GPU
-  const int across = (units - 1) / kUnitsPerBlock + 1;
-  const int thread_rows = (rows - 1) / std::max(1, kEnoughBlocks / across) + 1;
-  const dim3 blocks((rows - 1) / thread_rows + 1, across);
-  for_each_kernel<<<blocks, kUnitsPerBlock, 0, stream>>>(body, rows, units, thread_rows);
-
+  constexpr int kEnoughThreads = 128 * kResidentBlocks * kCellThreads;  // to fill a large GPU
+  const int across = units / kWidthOf<Body>;
+  const int thread_rows = (rows - 1) / std::max(1, kEnoughThreads / across) + 1;
+  const int threads = ((rows - 1) / thread_rows + 1) * across;
+  for_each_kernel<<<(threads - 1) / kCellThreads + 1, kCellThreads, 0, stream>>>(body, rows, across,
+                                                                                 thread_rows);
   cuda::check_launch("launching a cell kernel");
 }
 

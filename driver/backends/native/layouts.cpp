@@ -13,7 +13,7 @@ constexpr std::array kMatrices{BENCHRNN_WEIGHTS_LAYER,      BENCHRNN_WEIGHTS_ITE
                                BENCHRNN_WEIGHTS_PROJECTION, BENCHRNN_DIFF_WEIGHTS_LAYER,
                                BENCHRNN_DIFF_WEIGHTS_ITER,  BENCHRNN_DIFF_WEIGHTS_PROJECTION};
 
-// Counts within a layer are 32-bit, and a grid has at most 65535 blocks of channels.
+// Counts within a layer are 32-bit.
 constexpr int64_t kMostRows = int64_t{1} << 30;
 constexpr int64_t kMostChannels = 4'000'000;
 
@@ -41,8 +41,11 @@ void require_types(const benchrnn_problem& problem) {
     const auto id = static_cast<benchrnn_tensor_id>(index);
     const benchrnn_type type = problem.tensors[id].type;
     if (!cuda::has(problem, id)) continue;
-    if (id >= BENCHRNN_DIFF_SRC_LAYER) {
+    if (id >= BENCHRNN_DIFF_SRC_LAYER || id == BENCHRNN_WEIGHTS_PEEPHOLE) {
       require(type == BENCHRNN_F32, BENCHRNN_UNSUPPORTED_TYPE, id, "be f32");
+    } else if (id == BENCHRNN_BIAS) {
+      require(type == BENCHRNN_F32 || type == storage_type(problem), BENCHRNN_UNSUPPORTED_TYPE, id,
+              "be f32, or have the type of the states");
     } else if (id == BENCHRNN_ATTENTION ||
                (!cuda::is_quantized(problem) &&
                 (id == BENCHRNN_DST_LAYER || std::ranges::count(kMatrices, id) != 0))) {
@@ -75,8 +78,10 @@ void require_support(const benchrnn_problem& problem) {
     require(!cuda::has(problem, id) || is_weights_matrix(problem.tensors[id]), BENCHRNN_UNSUPPORTED,
             id, "have adjacent inputs or adjacent outputs");
   }
-  for (const benchrnn_tensor_id id : {BENCHRNN_DST_LAYER, BENCHRNN_DIFF_DST_LAYER}) {
-    require(!cuda::has(problem, id) || is_adjacent(problem.tensors[id], 2), BENCHRNN_UNSUPPORTED,
+  for (const benchrnn_tensor_id id :
+       {BENCHRNN_DST_LAYER, BENCHRNN_DIFF_DST_LAYER, BENCHRNN_BIAS, BENCHRNN_WEIGHTS_PEEPHOLE}) {
+    const benchrnn_tensor& tensor = problem.tensors[id];
+    require(!cuda::has(problem, id) || is_adjacent(tensor, tensor.rank - 1), BENCHRNN_UNSUPPORTED,
             id, "have adjacent channels");
   }
 }
@@ -97,6 +102,22 @@ void choose_layouts(benchrnn_problem& problem) {
 
 bool is_matrix(const benchrnn_tensor& sequence) {
   return is_adjacent(sequence, 2) && merges(sequence, 0);
+}
+
+bool is_aligned_matrix(const benchrnn_tensor& sequence) {
+  const int64_t row_stride = sequence.dims[1] == 1 ? sequence.strides[0] : sequence.strides[1];
+  return is_matrix(sequence) &&
+         static_cast<size_t>(row_stride) * element_bytes(sequence.type) % 16 == 0;
+}
+
+bool sweeps_write_output(const benchrnn_problem& problem) {
+  return problem.direction != BENCHRNN_SUM && !cuda::is_quantized(problem);
+}
+
+bool stacks_in_output(const benchrnn_problem& problem) {
+  const bool are_halves_aligned = cuda::first_output_channel(problem, 1) % 8 == 0;
+  return problem.purpose == BENCHRNN_INFERENCE && sweeps_write_output(problem) &&
+         is_aligned_matrix(problem.tensors[BENCHRNN_DST_LAYER]) && are_halves_aligned;
 }
 
 cuda::View weights_matrix(const cuda::View& part) {

@@ -1,5 +1,6 @@
-// The steps of one channel: what each reads, computes and writes. T is the storage type. Reading is
-// apart from computing, so that a kernel can read a step ahead.
+// The steps of a thread's channels: what each reads, computes and writes. T is the storage type.
+// Reading is apart from computing, so that a kernel can read a step ahead. Channels are read and
+// written together, and computed a lane at a time.
 #pragma once
 
 #include "native/cells.cuh"
@@ -18,74 +19,100 @@ __device__ inline int length_of(const Sweep& sweep, int row) {
 template <class Cell, class T, class Addressing>
 class StepBase {
  public:
+  static constexpr int kWidth = Addressing::kWidth;
+  using Stored = Pack<T, kWidth>;
+
   __device__ StepBase(const Sweep& sweep, int unit)
-      : channel{sweep.activations},
-        gates_(sweep.gates, unit),
+      : gates_(sweep.gates, unit),
         attention_(Cell::kIsGru ? sweep.attention : View{}, 0),
         lengths_(Addressing::keep(sweep.lengths)),
-        gate_stride_(Addressing::keep(sweep.hidden_channels)) {
+        gate_stride_(Addressing::keep(sweep.hidden_channels / kWidth)) {
 #pragma unroll
-    for (int gate = 0; gate < Cell::kKept; ++gate)
-      channel.bias[gate] = read(sweep.bias, 0, gate, unit);
-#pragma unroll
-    for (int gate = 0; gate < (Cell::kHasCell ? 3 : 0); ++gate) {
-      channel.peephole[gate] = read(sweep.weights_peephole, 0, gate, unit);
+    for (int lane = 0; lane < kWidth; ++lane) {
+      channels_[lane] = {sweep.activations};
+      if (!Addressing::kMayBeLinear) channels_[lane].activations.linear = false;
     }
+    const auto bias_of = [](Channel& channel) { return channel.bias; };
+    if (std::is_same_v<T, float> || sweep.bias.type == BENCHRNN_F32) {
+      read_vectors<float, Cell::kKept>(sweep.bias, unit, bias_of);
+    } else {
+      read_vectors<T, Cell::kKept>(sweep.bias, unit, bias_of);
+    }
+    if (Cell::kHasCell && sweep.weights_peephole)
+      read_vectors<float, 3>(sweep.weights_peephole, unit,
+                             [](Channel& channel) { return channel.peephole; });
   }
 
-  Channel channel;
+  __device__ const Channel& channel(int lane) const { return channels_[lane]; }
 
  protected:
   template <int kCount>
-  __device__ void load_gates(Place place, T (&values)[kCount]) const {
-    const T* gate = gates_.at(place);
+  __device__ void load_gates(Place place, Stored (&values)[kCount]) const {
+    const Stored* gate = gates_.at(place);
 #pragma unroll
     for (int slot = 0; slot < kCount; ++slot, gate += gate_stride_) values[slot] = *gate;
   }
 
-  __device__ void store_gates(Place place, const float* values) const {
-    T* gate = gates_.at(place);
+  __device__ void store_gates(Place place, const auto& value_of_slot_and_lane) const {
+    Stored* gate = gates_.at(place);
 #pragma unroll
-    for (int slot = 0; slot < Cell::kKept; ++slot, gate += gate_stride_) *gate = values[slot];
+    for (int slot = 0; slot < Cell::kKept; ++slot, gate += gate_stride_)
+      *gate = Stored::of([&](int lane) { return value_of_slot_and_lane(slot, lane); });
   }
 
   __device__ T attention_at(Place place) const {
-    return Cell::kIsGru && attention_ ? *attention_.at(place) : T{};
+    return Cell::kIsGru && attention_ ? attention_.at(place)->lanes[0] : T{};
   }
   __device__ int length_at(Place place) const {
     return lengths_ ? __ldg(lengths_ + place.row) : INT32_MAX;
   }
 
  private:
-  Track<T, Addressing> gates_, attention_;
+  template <class Element, int kCount>
+  __device__ void read_vectors(const View& vectors, int unit, const auto& place_in) {
+#pragma unroll
+    for (int gate = 0; gate < kCount; ++gate) {
+      const Element* first = cuda::row_of<Element>(vectors, 0, gate) + unit;
+#pragma unroll
+      for (int lane = 0; lane < kWidth; ++lane) place_in(channels_[lane])[gate] = first[lane];
+    }
+  }
+
+  Channel channels_[kWidth];
+  Track<T, Addressing> gates_;
+  Track<T, Addressing, 1> attention_;
   const int32_t* lengths_;
-  int gate_stride_;
+  int gate_stride_;  // in packs
 };
 
-template <class T, class Addressing = WideAddressing>
+template <class T, class Addressing>
 class StateWriter {
+  using Stored = Pack<T, Addressing::kWidth>;
+
  public:
   __device__ StateWriter(const Sweep& sweep, int unit)
       : next_state_(sweep.next_state, unit), output_(sweep.output, unit) {}
 
-  __device__ void store(Place place, float h, bool active) const {
-    if (next_state_) *next_state_.at(place) = h;
-    if (output_) *output_.at(place) = active ? h : 0.0F;
+  __device__ void store(Place place, const auto& state_of_lane, bool active) const {
+    const Stored states = Stored::of(state_of_lane);
+    if (next_state_) *next_state_.at(place) = states;
+    if (output_) *output_.at(place) = active ? states : Stored{};
   }
 
  private:
   Track<T, Addressing> next_state_, output_;
 };
 
-template <class Cell, class T, class Addressing = WideAddressing>
+template <class Cell, class T, class Addressing>
 class ForwardStep : public StepBase<Cell, T, Addressing> {
  public:
+  using Stored = Pack<T, Addressing::kWidth>;
   static constexpr bool kForward = true;
   static constexpr int kProducts = Cell::kGates;  // sums that a channel takes from U
   static constexpr int kOperands = 1;             // values that it gives to U
 
   struct Inputs {
-    T layer[Cell::kGates];
+    Stored layer[Cell::kGates];
     T attention;
     int length;
   };
@@ -109,31 +136,32 @@ class ForwardStep : public StepBase<Cell, T, Addressing> {
     return inputs;
   }
 
-  __device__ static ForwardOperands operands(const Inputs& inputs, const float* products,
+  __device__ static ForwardOperands operands(const Inputs& inputs, int lane, const float* products,
                                              State carried) {
     ForwardOperands in{.attention = inputs.attention, .previous = carried};
 #pragma unroll
     for (int gate = 0; gate < Cell::kGates; ++gate) {
-      in.layer[gate] = inputs.layer[gate];
+      in.layer[gate] = inputs.layer[gate][lane];
       in.iter[gate] = products[gate];
     }
     return in;
   }
 
-  __device__ Outputs compute(const ForwardOperands& in, bool active) const {
-    const auto [next, kept] = Cell::forward(this->channel, in);
+  __device__ Outputs compute(const ForwardOperands& in, int lane, bool active) const {
+    const auto [next, kept] = Cell::forward(this->channel(lane), in);
     return {active ? next : in.previous, {kept[0], kept[1], kept[2], kept[3]}, active};
   }
 
-  __device__ void keep_for_backward(Place place, const Outputs& out) const {
+  __device__ void keep_for_backward(Place place, const Outputs* lanes) const {
     if (!keeps_gates_) return;
-    this->store_gates(place, out.kept);
-    if (Cell::kHasCell) *next_cell_.at(place) = out.carried.c;
+    this->store_gates(place, [&](int slot, int lane) { return lanes[lane].kept[slot]; });
+    if (Cell::kHasCell)
+      *next_cell_.at(place) = Stored::of([&](int lane) { return lanes[lane].carried.c; });
   }
 
-  __device__ void store(Place place, const Outputs& out) const {
-    keep_for_backward(place, out);
-    states.store(place, out.carried.h, out.active);
+  __device__ void store(Place place, const Outputs* lanes) const {
+    keep_for_backward(place, lanes);
+    states.store(place, [&](int lane) { return lanes[lane].carried.h; }, lanes->active);
   }
 
   StateWriter<T, Addressing> states;
@@ -143,17 +171,20 @@ class ForwardStep : public StepBase<Cell, T, Addressing> {
   int keeps_gates_;
 };
 
-template <class Cell, class T, class Addressing = WideAddressing>
+template <class Cell, class T, class Addressing>
 class BackwardStep : public StepBase<Cell, T, Addressing> {
  public:
+  using Stored = Pack<T, Addressing::kWidth>;
+  using Floats = Pack<float, Addressing::kWidth>;
   static constexpr bool kForward = false;
   static constexpr int kProducts = 1;
   static constexpr int kOperands = Cell::kGates;
 
   struct Inputs {
-    T kept[Cell::kKept];
-    T attention, previous_state, previous_cell, next_cell;
-    float diff_output;
+    Stored kept[Cell::kKept];
+    T attention;
+    Stored previous_state, previous_cell, next_cell;
+    Floats diff_output;
     int length;
   };
 
@@ -179,38 +210,41 @@ class BackwardStep : public StepBase<Cell, T, Addressing> {
 
   __device__ Inputs fetch(Place place) const {
     Inputs inputs{.attention = this->attention_at(place),
-                  .previous_state = Cell::kIsGru ? *previous_state_.at(place) : T{},
-                  .previous_cell = Cell::kHasCell ? *previous_cell_.at(place) : T{},
-                  .next_cell = Cell::kHasCell ? *next_cell_.at(place) : T{},
+                  .previous_state = Cell::kIsGru ? *previous_state_.at(place) : Stored{},
+                  .previous_cell = Cell::kHasCell ? *previous_cell_.at(place) : Stored{},
+                  .next_cell = Cell::kHasCell ? *next_cell_.at(place) : Stored{},
                   .diff_output = *diff_output_.at(place),
                   .length = this->length_at(place)};
     this->load_gates(place, inputs.kept);
     return inputs;
   }
 
-  __device__ static Operands operands(const Inputs& inputs, const float* products, State carried) {
+  __device__ static Operands operands(const Inputs& inputs, int lane, const float* products,
+                                      State carried) {
     const State passing{carried.h + products[0], carried.c};
     BackwardOperands in{.attention = inputs.attention,
-                        .previous = {inputs.previous_state, inputs.previous_cell},
-                        .next_cell = inputs.next_cell,
-                        .diff_next = {passing.h + inputs.diff_output, passing.c}};
+                        .previous = {inputs.previous_state[lane], inputs.previous_cell[lane]},
+                        .next_cell = inputs.next_cell[lane],
+                        .diff_next = {passing.h + inputs.diff_output[lane], passing.c}};
 #pragma unroll
-    for (int slot = 0; slot < Cell::kKept; ++slot) in.kept[slot] = inputs.kept[slot];
+    for (int slot = 0; slot < Cell::kKept; ++slot) in.kept[slot] = inputs.kept[slot][lane];
     return {in, passing};
   }
 
-  __device__ Outputs compute(const Operands& in, bool active) const {
-    const auto [sums, previous, attention] = Cell::backward(this->channel, in.cell);
+  __device__ Outputs compute(const Operands& in, int lane, bool active) const {
+    const auto [sums, previous, attention] = Cell::backward(this->channel(lane), in.cell);
     const auto mask = [&](float value) { return active ? value : 0; };
     return {active ? previous : in.passing,
             {mask(sums[0]), mask(sums[1]), mask(sums[2]), mask(sums[3])},
             mask(attention)};
   }
 
-  __device__ void store(Place place, const Outputs& out) const {
-    this->store_gates(place, out.diff_sums);
-    if (Cell::kIsGru && diff_attention_terms_)
-      *diff_attention_terms_.at(place) = out.diff_attention;
+  __device__ void store(Place place, const Outputs* lanes) const {
+    this->store_gates(place, [&](int slot, int lane) { return lanes[lane].diff_sums[slot]; });
+    if (Cell::kIsGru && diff_attention_terms_) {
+      *diff_attention_terms_.at(place) =
+          Floats::of([&](int lane) { return lanes[lane].diff_attention; });
+    }
   }
 
  private:

@@ -12,8 +12,8 @@ struct Begin {
   StepBuffers buffers;
   __device__ void operator()(int row, int unit) const {
     const Place place{0, row};
-    element<float>(buffers.diff_through_weights, place, unit) = 0;
-    element<float>(buffers.diff_state, place, unit) =
+    element<float>(buffers.diff_state, place, unit) = 0;
+    element<float>(buffers.diff_through_weights, place, unit) =
         unit < sweep.output_channels ? read(sweep.diff_dst_iter, 0, row, unit) : 0;
     element<float>(buffers.cell, place, unit) =
         unit < sweep.hidden_channels ? read(sweep.diff_dst_iter_c, 0, row, unit) : 0;
@@ -53,38 +53,50 @@ struct GatherProjected {
 };
 
 // With a projection, the sweep's diff_output is the whole gradient of the unprojected h.
-template <class Cell, class T>
+template <class Cell, class T, class Addressing>
 struct Retreat {
-  using Step = BackwardStep<Cell, T>;
+  static constexpr int kWidth = Addressing::kWidth;
+  using Step = BackwardStep<Cell, T, Addressing>;
+  using Floats = Pack<float, kWidth>;
 
   struct Inputs {
     typename Step::Inputs step;
-    State carried;
-    float product;
+    Floats diff_state, diff_cell, product;
   };
 
   __device__ Step prepare(int unit) const { return {sweep, unit}; }
   __device__ bool owns_state() const { return !Cell::kHasCell || !sweep.weights_projection; }
+  // Otherwise all of the state's gradient comes through the weights.
+  __device__ bool carries_state() const { return owns_state() && (Cell::kIsGru || sweep.lengths); }
 
   __device__ Inputs fetch(const Step& step, int row, int unit) const {
     const auto held = [&](bool exists, const View& buffer) {
-      return exists ? element<float>(buffer, {0, row}, unit) : 0;
+      return exists ? pack_at<float, kWidth>(buffer, {0, row}, unit) : Floats{};
     };
-    return {step.fetch({time, row}),
-            {held(owns_state(), buffers.diff_state), held(Cell::kHasCell, buffers.cell)},
-            held(owns_state(), buffers.diff_through_weights)};
+    return {step.fetch({time, row}), held(carries_state(), buffers.diff_state),
+            held(Cell::kHasCell, buffers.cell), held(owns_state(), buffers.diff_through_weights)};
   }
 
   __device__ void operator()(const Step& step, const Inputs& inputs, int row, int unit) const {
-    const auto out = step.compute(step.operands(inputs.step, &inputs.product, inputs.carried),
-                                  time < inputs.step.length);
-    step.store({time, row}, out);
-    if (owns_state()) element<float>(buffers.diff_state, {0, row}, unit) = out.carried.h;
-    if (Cell::kHasCell) element<float>(buffers.cell, {0, row}, unit) = out.carried.c;
+    typename Step::Outputs lanes[kWidth];
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane) {
+      const State carried{inputs.diff_state[lane], inputs.diff_cell[lane]};
+      lanes[lane] =
+          step.compute(step.operands(inputs.step, lane, &inputs.product.lanes[lane], carried), lane,
+                       time < inputs.step.length);
+    }
+    step.store({time, row}, lanes);
+    const auto carry = [&](const View& buffer, float State::* part) {
+      pack_at<float, kWidth>(buffer, {0, row}, unit) =
+          Floats::of([&](int lane) { return lanes[lane].carried.*part; });
+    };
+    if (carries_state()) carry(buffers.diff_state, &State::h);
+    if (Cell::kHasCell) carry(buffers.cell, &State::c);
 #pragma unroll
     for (int gate = 0; gate < (std::is_same_v<Cell, LbrGru> ? Cell::kGates : 0); ++gate) {
-      element<T>(buffers.gate_sized, {0, row}, gate * sweep.hidden_channels + unit) =
-          out.operand(gate);
+      pack_at<T, kWidth>(buffers.gate_sized, {0, row}, gate * sweep.hidden_channels + unit) =
+          Pack<T, kWidth>::of([&](int lane) { return lanes[lane].operand(gate); });
     }
   }
 
@@ -107,7 +119,7 @@ struct RetreatThroughReset {
   }
 };
 
-template <class Cell, class T>
+template <class Cell, class T, class Addressing>
 void step_backward(Sweep sweep, int time, const StepBuffers& buffers, Gemm& gemm,
                    cudaStream_t stream) {
   const int hidden = sweep.hidden_channels;
@@ -118,7 +130,7 @@ void step_backward(Sweep sweep, int time, const StepBuffers& buffers, Gemm& gemm
                   sweep.weights_projection.transposed());
     sweep.diff_output = diff_inner;
   }
-  for_each(sweep.batch, hidden, stream, Retreat<Cell, T>{sweep, buffers, time});
+  for_each(sweep.batch, hidden, stream, Retreat<Cell, T, Addressing>{sweep, buffers, time});
 
   const View operand =
       std::is_same_v<Cell, LbrGru> ? buffers.gate_sized : sweep.gates.slice(0, time, 1);
@@ -142,12 +154,9 @@ void backward_stepwise(const Sweep& sweep, const StepBuffers& buffers, Gemm& gem
                        cudaStream_t stream) {
   const int widest = static_cast<int>(buffers.diff_state.dims[2]);
   for_each(sweep.batch, widest, stream, Begin{sweep, buffers});
-  with_cell(sweep.cell, [&]<class Cell>(Cell) {
-    with_type(sweep.gates.type, [&]<class T>(T) {
-      for (int step = sweep.steps - 1; step >= 0; --step) {
-        step_backward<Cell, T>(sweep, sweep.time_of(step), buffers, gemm, stream);
-      }
-    });
+  with_variant(sweep, [&]<class Cell, class T, class Addressing>(Cell, T, Addressing) {
+    for (int step = sweep.steps - 1; step >= 0; --step)
+      step_backward<Cell, T, Addressing>(sweep, sweep.time_of(step), buffers, gemm, stream);
   });
   for_each(sweep.batch, widest, stream, End{sweep, buffers});
 }

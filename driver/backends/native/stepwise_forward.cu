@@ -53,15 +53,18 @@ __device__ void dequantize(const Sweep& sweep, int unit, ForwardOperands& in) {
 }
 
 // What a cell reads, when kKnown of its recurrent products exist.
-template <class Cell, class T, int kKnown>
+template <class Cell, class T, class Addressing, int kKnown>
 struct CellReader {
-  using Step = ForwardStep<Cell, T>;
+  static constexpr int kWidth = Addressing::kWidth;
+  using Step = ForwardStep<Cell, T, Addressing>;
+  using Stored = Pack<T, kWidth>;
+  using Floats = Pack<float, kWidth>;
 
   struct Inputs {
     typename Step::Inputs step;
-    T products[kKnown];
-    T previous_state;
-    float cell;
+    Stored products[kKnown];
+    Stored previous_state;
+    Floats cell;
   };
 
   __device__ Step prepare(int unit) const { return {sweep, unit}; }
@@ -69,28 +72,30 @@ struct CellReader {
   __device__ Inputs fetch(const Step& step, int row, int unit) const {
     const Place place{time, row};
     const bool needs_state = Cell::kIsGru || (sweep.lengths && !sweep.weights_projection);
-    Inputs inputs{
-        .step = step.fetch(place),
-        .previous_state = needs_state ? element<T>(sweep.previous_state, place, unit) : T{},
-        .cell = Cell::kHasCell ? element<float>(cell, {0, row}, unit) : 0};
-    const T* product = &element<T>(products, {0, row}, unit);
+    Inputs inputs{.step = step.fetch(place),
+                  .previous_state = needs_state
+                                        ? pack_at<T, kWidth>(sweep.previous_state, place, unit)
+                                        : Stored{},
+                  .cell = Cell::kHasCell ? pack_at<float, kWidth>(cell, {0, row}, unit) : Floats{}};
 #pragma unroll
-    for (int gate = 0; gate < kKnown; ++gate, product += sweep.hidden_channels)
-      inputs.products[gate] = *product;
+    for (int gate = 0; gate < kKnown; ++gate)
+      inputs.products[gate] =
+          pack_at<T, kWidth>(products, {0, row}, gate * sweep.hidden_channels + unit);
     return inputs;
   }
 
-  __device__ ForwardOperands operands(const Inputs& inputs, int unit) const {
+  __device__ ForwardOperands operands(const Inputs& inputs, int unit, int lane) const {
     float iter[Cell::kGates] = {};
 #pragma unroll
-    for (int gate = 0; gate < kKnown; ++gate) iter[gate] = inputs.products[gate];
-    ForwardOperands in = Step::operands(inputs.step, iter, {inputs.previous_state, inputs.cell});
-    if (is_quantized()) dequantize<Cell>(sweep, unit, in);
+    for (int gate = 0; gate < kKnown; ++gate) iter[gate] = inputs.products[gate][lane];
+    ForwardOperands in =
+        Step::operands(inputs.step, lane, iter, {inputs.previous_state[lane], inputs.cell[lane]});
+    if (is_quantized()) dequantize<Cell>(sweep, unit + lane, in);
     return in;
   }
 
   __device__ bool is_quantized() const {
-    return std::is_same_v<T, float> && sweep.quantization.enabled;
+    return std::is_same_v<T, float> && kWidth == 1 && sweep.quantization.enabled;
   }
   __device__ float held(float h) const { return is_quantized() ? hold(sweep.quantization, h) : h; }
 
@@ -99,27 +104,37 @@ struct CellReader {
   int time;
 };
 
-template <class T>
-struct ApplyReset : CellReader<VanillaGru, T, 2> {
+template <class T, class Addressing>
+struct ApplyReset : CellReader<VanillaGru, T, Addressing, 2> {
   __device__ void operator()(const auto& step, const auto& inputs, int row, int unit) const {
-    const ForwardOperands in = this->operands(inputs, unit);
-    const float r = VanillaGru::reset_gate(step.channel, in);
-    element<T>(this->sweep.inner, {this->time, row}, unit) = this->held(r * in.previous.h);
+    auto& inner = pack_at<T, Addressing::kWidth>(this->sweep.inner, {this->time, row}, unit);
+    inner = inner.of([&](int lane) {
+      const ForwardOperands in = this->operands(inputs, unit, lane);
+      return this->held(VanillaGru::reset_gate(step.channel(lane), in) * in.previous.h);
+    });
   }
 };
 
-template <class Cell, class T>
-struct Advance : CellReader<Cell, T, Cell::kGates> {
+template <class Cell, class T, class Addressing>
+struct Advance : CellReader<Cell, T, Addressing, Cell::kGates> {
   __device__ void operator()(const auto& step, const auto& inputs, int row, int unit) const {
+    constexpr int kWidth = Addressing::kWidth;
     const Place place{this->time, row};
     const bool active = place.time < inputs.step.length;
-    const auto out = step.compute(this->operands(inputs, unit), active);
-    step.keep_for_backward(place, out);
-    if (Cell::kHasCell) element<float>(this->cell, {0, row}, unit) = out.carried.c;
+    typename ForwardStep<Cell, T, Addressing>::Outputs lanes[kWidth];
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane)
+      lanes[lane] = step.compute(this->operands(inputs, unit, lane), lane, active);
+    step.keep_for_backward(place, lanes);
+    if (Cell::kHasCell) {
+      pack_at<float, kWidth>(this->cell, {0, row}, unit) =
+          Pack<float, kWidth>::of([&](int lane) { return lanes[lane].carried.c; });
+    }
+    const auto state = [&](int lane) { return this->held(lanes[lane].carried.h); };
     if (Cell::kHasCell && this->sweep.weights_projection) {
-      element<T>(this->sweep.inner, place, unit) = this->held(out.carried.h);
+      pack_at<T, kWidth>(this->sweep.inner, place, unit) = Pack<T, kWidth>::of(state);
     } else {
-      step.states.store(place, this->held(out.carried.h), active);
+      step.states.store(place, state, active);
     }
   }
 };
@@ -137,11 +152,11 @@ struct StoreProjected {
                                        element<T>(products, place, unit));
     const float h = active ? hold(quantization, product)
                            : static_cast<float>(element<T>(sweep.previous_state, place, unit));
-    StateWriter<T>(sweep, unit).store(place, h, active);
+    StateWriter<T, WideAddressing<1>>(sweep, unit).store(place, [&](int) { return h; }, active);
   }
 };
 
-template <class Cell, class T>
+template <class Cell, class T, class Addressing>
 void step_forward(const Sweep& sweep, int time, const StepBuffers& buffers, Gemm& gemm,
                   cudaStream_t stream) {
   const View& products = buffers.gate_sized;
@@ -152,12 +167,13 @@ void step_forward(const Sweep& sweep, int time, const StepBuffers& buffers, Gemm
   };
   if constexpr (std::is_same_v<Cell, VanillaGru>) {
     multiply_gates(sweep.previous_state, 0, 2);
-    for_each(sweep.batch, hidden, stream, ApplyReset<T>{{sweep, products, {}, time}});
+    for_each(sweep.batch, hidden, stream, ApplyReset<T, Addressing>{{sweep, products, {}, time}});
     multiply_gates(sweep.inner, 2, 1);
   } else {
     multiply_gates(sweep.previous_state, 0, Cell::kGates);
   }
-  for_each(sweep.batch, hidden, stream, Advance<Cell, T>{{sweep, products, buffers.cell, time}});
+  for_each(sweep.batch, hidden, stream,
+           Advance<Cell, T, Addressing>{{sweep, products, buffers.cell, time}});
   if (!sweep.weights_projection) return;
   gemm.multiply(products.channels(0, sweep.output_channels), sweep.inner.slice(0, time, 1),
                 sweep.weights_projection);
@@ -170,12 +186,9 @@ void forward_stepwise(const Sweep& sweep, const StepBuffers& buffers, Gemm& gemm
                       cudaStream_t stream) {
   for_each(sweep.batch, std::max(sweep.state_channels, sweep.hidden_channels), stream,
            Begin{sweep, buffers.cell});
-  with_cell(sweep.cell, [&]<class Cell>(Cell) {
-    with_type(sweep.gates.type, [&]<class T>(T) {
-      for (int step = 0; step < sweep.steps; ++step) {
-        step_forward<Cell, T>(sweep, sweep.time_of(step), buffers, gemm, stream);
-      }
-    });
+  with_variant(sweep, [&]<class Cell, class T, class Addressing>(Cell, T, Addressing) {
+    for (int step = 0; step < sweep.steps; ++step)
+      step_forward<Cell, T, Addressing>(sweep, sweep.time_of(step), buffers, gemm, stream);
   });
   for_each(sweep.batch, std::max(sweep.output_channels, sweep.hidden_channels), stream,
            End{sweep, buffers.cell});

@@ -1,4 +1,5 @@
-// One channel of a sequence, with everything but the time and the row worked out beforehand.
+// A thread's channels of a sequence, with everything but the time and the row worked out
+// beforehand.
 #pragma once
 
 #include <type_traits>
@@ -11,8 +12,25 @@ struct Place {
   int time, row;
 };
 
-// For kernels that use an address once.
+// Neighbouring channels, which move in one access.
+template <class T, int kWidth>
+struct alignas(sizeof(T) * kWidth) Pack {
+  T lanes[kWidth];
+
+  __device__ static Pack of(const auto& value_of_lane) {
+    Pack pack;
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane) pack.lanes[lane] = value_of_lane(lane);
+    return pack;
+  }
+  __device__ float operator[](int lane) const { return lanes[lane]; }
+};
+
+// For kernels that use an address once. A thread takes kChannels channels.
+template <int kChannels>
 struct WideAddressing {
+  static constexpr int kWidth = kChannels;
+  static constexpr bool kMayBeLinear = kChannels == 1;  // for --skip-nonlinear
   using Stride = uint64_t;
   template <class Value>
   __device__ static Value keep(Value value) {
@@ -24,6 +42,8 @@ struct WideAddressing {
 // whole warp must call keep(): a value that has been through a shuffle stays in a register, where
 // the assembler would otherwise derive it from the kernel's arguments at each use.
 struct LoopAddressing {
+  static constexpr int kWidth = 1;
+  static constexpr bool kMayBeLinear = false;
   using Stride = uint32_t;
   template <class Value>
   __device__ static Value keep(Value value) {
@@ -35,7 +55,7 @@ struct LoopAddressing {
   }
 };
 
-template <class T, class Addressing = WideAddressing>
+template <class T, class Addressing, int kWidth = Addressing::kWidth>
 class Track {
   using Stride = typename Addressing::Stride;
 
@@ -47,10 +67,10 @@ class Track {
 
   __device__ explicit operator bool() const { return first_ != nullptr; }
 
-  __device__ T* at(Place place) const {
+  __device__ Pack<T, kWidth>* at(Place place) const {
     std::byte* address = advance(advance(first_, place.row, row_stride_), place.time, time_stride_);
     __builtin_assume(__isGlobal(address));
-    return reinterpret_cast<T*>(address);
+    return reinterpret_cast<Pack<T, kWidth>*>(address);
   }
 
  private:
@@ -66,6 +86,11 @@ class Track {
 template <class T>
 __device__ T& element(const cuda::View& sequence, Place place, int channel) {
   return cuda::row_of<T>(sequence, place.time, place.row)[channel];
+}
+
+template <class T, int kWidth>
+__device__ Pack<T, kWidth>& pack_at(const cuda::View& sequence, Place place, int first_channel) {
+  return reinterpret_cast<Pack<T, kWidth>&>(element<T>(sequence, place, first_channel));
 }
 
 }  // namespace benchrnn::native

@@ -49,18 +49,16 @@ Quantization quantization_of(const benchrnn_problem& problem, const Buffers& buf
 
 }  // namespace
 
-bool sweeps_write_output(const benchrnn_problem& problem) {
-  return problem.direction != BENCHRNN_SUM && !cuda::is_quantized(problem);
+View Wiring::own_channels(benchrnn_tensor_id id, int direction) const {
+  return tensors.sequence(id).channels(cuda::first_output_channel(problem, direction),
+                                       problem.output_channels);
 }
 
 Sweep Wiring::sweep(int direction) const {
   const History& history = buffers.layers.at(static_cast<size_t>(layer));
   const bool is_last = layer == problem.layers - 1;
   const auto part = [&](benchrnn_tensor_id id) { return tensors.part(id, layer, direction); };
-  const auto own_channels = [&](benchrnn_tensor_id id) {
-    return tensors.sequence(id).channels(cuda::first_output_channel(problem, direction),
-                                         problem.output_channels);
-  };
+  const bool writes_output = is_last ? sweeps_write_output(problem) : stacks_in_output(problem);
   return {
       .cell = problem.cell,
       .steps = static_cast<int>(problem.steps),
@@ -90,8 +88,8 @@ Sweep Wiring::sweep(int direction) const {
       .previous_cell = before_each_step(history.cells, problem, direction),
       .next_cell = after_each_step(history.cells, problem, direction),
       .inner = steps_of(history.inner, problem, direction),
-      .output = is_last && sweeps_write_output(problem) ? own_channels(BENCHRNN_DST_LAYER) : View{},
-      .diff_output = is_last ? own_channels(BENCHRNN_DIFF_DST_LAYER)
+      .output = writes_output ? own_channels(BENCHRNN_DST_LAYER, direction) : View{},
+      .diff_output = is_last ? own_channels(BENCHRNN_DIFF_DST_LAYER, direction)
                              : steps_of(buffers.diff_between_layers, problem, direction),
       .diff_src_iter = part(BENCHRNN_DIFF_SRC_ITER),
       .diff_src_iter_c = part(BENCHRNN_DIFF_SRC_ITER_C),
@@ -125,6 +123,7 @@ View Wiring::matrix(benchrnn_tensor_id id, int direction) const {
 
 View Wiring::input(int direction) const {
   if (layer == 0) return buffers.input ? buffers.input : tensors.sequence(BENCHRNN_SRC_LAYER);
+  if (stacks_in_output(problem)) return own_channels(BENCHRNN_DST_LAYER, direction);
   const View& states = buffers.layers.at(static_cast<size_t>(layer - 1)).states;
   return after_each_step(states, problem, direction).channels(0, problem.output_channels);
 }

@@ -12,6 +12,8 @@ struct Wiring {
   [[nodiscard]] Sweep part_of(const Sweep& whole, int direction, int first_step) const;
   // A weights tensor or its gradient, as inputs by outputs.
   [[nodiscard]] View matrix(benchrnn_tensor_id id, int direction) const;
+  // A direction's part of dst_layer or its gradient.
+  [[nodiscard]] View own_channels(benchrnn_tensor_id id, int direction) const;
   [[nodiscard]] View input(int direction) const;
   [[nodiscard]] View diff_input(int direction) const;
 
@@ -20,8 +22,5 @@ struct Wiring {
   const Buffers& buffers;
   int64_t layer;
 };
-
-// Otherwise write_output() makes dst_layer from the last layer's states.
-bool sweeps_write_output(const benchrnn_problem& problem);
 
 }  // namespace benchrnn::native

@@ -85,7 +85,6 @@ __device__ void send_to_ring(std::byte* place, T value) {
 
 // Brings a warp's share of a tile from the ring to the warp's own stage in shared memory. A lane
 // takes every 32nd piece of 16 bytes, of which there are `bytes` from `source` on.
-
 template <class T>
 struct Parcel {
   static constexpr int kStride = 32 * sizeof(uint4);
@@ -124,7 +123,6 @@ struct Parcel {
   }
 
   // Returns when the copy has brought every value.
-
   __device__ void await() const {
     for (int attempt = 0; !renew_requests(); ++attempt) {
       if (attempt == kPatience) __trap();

@@ -49,7 +49,6 @@ class Updater {
         sums_pitch_(keep(tiling.sums_pitch * 4)),
         depth_warps_(keep(tiling.depth_warps)),
         has_one_tile_(keep(int{tiling.tiles == 1})) {
-    step_.channel.activations.linear = false;  // as it always is here; now the compiler knows
 #pragma unroll
     for (int index = 0; index < Step::kOperands; ++index) {
       const int byte = (index * tiling.recurrence.units + unit_) * sizeof(T);
@@ -95,7 +94,7 @@ class Updater {
       if (tile_row == 0) release_sums();
       if (row < row_limit_) {
         carried(row) = outputs.carried;
-        step_.store(place, outputs);
+        step_.store(place, &outputs);
         if (!is_alone()) empty(operand - 2, turn_byte);
       }
       if (turn_row == 0 && slots_.needs_fence(step) && !is_alone()) {
@@ -123,7 +122,7 @@ class Updater {
     Products products;
     add_partial_sums(sums, products);
     Outputs outputs =
-        step_.compute(Step::operands(inputs, products, before), place.time < inputs.length);
+        step_.compute(Step::operands(inputs, 0, products, before), 0, place.time < inputs.length);
     if (Step::kForward && Cell::kIsGru)
       outputs.carried.h = T(outputs.carried.h);  // as backward reads it
     return outputs;
