@@ -172,7 +172,8 @@ void GradientSums::add_products(int64_t stacked_layer, int gradient, const Layer
     std::ranges::fill(folded, Lanes{});
     for (size_t start = 0; start < values.size(); start += sketched.folded) {
       const size_t end = std::min(values.size(), start + sketched.folded);
-      for (size_t at = start; at < end; ++at) folded[at - start] += multipliers[at] * values[at];
+      for (size_t at = start; at < end; ++at)
+        add_scaled(folded[at - start], multipliers[at], values[at]);
     }
     for (size_t single = 0; single < sketched.singles.size(); ++single) {
       const int64_t channel = sketched.singles[single];

@@ -45,6 +45,13 @@ struct Series {
   }
 };
 
+// GCC would spread the factor over a vector in memory, and wait for each store.
+inline void add_scaled(Lanes& to, double factor, const Lanes& from) {
+  Lanes sum;
+  for (int lane = 0; lane < kLanes; ++lane) sum[lane] = to[lane] + factor * from[lane];
+  to = sum;
+}
+
 inline Lanes sum_of_squares(ConstChannels values) {
   Lanes sum{};
   for (const Lanes& value : values) sum += value * value;

@@ -1,12 +1,20 @@
 #include "ref/matrix.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
-#include <array>
+
 #include <cmath>
 #include <numeric>
 
+#include "ref/pieces.hpp"
+#include "ref/simd/convert.hpp"
+#include "ref/simd/dense.hpp"
+
 namespace benchrnn::ref {
 namespace {
+
+constexpr int64_t kPieceWeights = 1 << 15;
 
 template <class Values>
 double mean_square(const Values& values) {
@@ -23,33 +31,54 @@ Factor row_major(int64_t inputs, int64_t outputs) { return {nullptr, inputs, out
 
 }  // namespace
 
-PlainMatrix::PlainMatrix(const View& tensor, int64_t first_line, int64_t line_stride,
-                         int64_t inputs)
-    : tensor_(tensor), first_line_(first_line), line_stride_(line_stride), inputs_(inputs) {
-  std::vector<double> row(tensor.width());
-  for (int64_t input = 0; input < inputs; ++input) {
-    tensor.read(first_line + input * line_stride, 0, row);
-    rms_ += mean_square(row);
+PlainMatrix::PlainMatrix(const View& tensor, int64_t first_line)
+    : type_(tensor.type),
+      weights_(tensor.address(tensor.index_of(first_line, 0))),
+      inputs_(tensor.dims[2]),
+      outputs_(tensor.width()),
+      input_stride_(tensor.strides[2]),
+      output_stride_(tensor.strides[tensor.rank - 1]) {
+  const bool is_by_outputs = input_stride_ != 1,
+             is_scattered = is_by_outputs && output_stride_ != 1;
+  const int64_t lines = is_by_outputs ? inputs_ : outputs_;
+  const int64_t line_bytes = (is_by_outputs ? input_stride_ : output_stride_) *
+                             static_cast<int64_t>(format_of(type_).bytes);
+  std::vector<double> line(inputs_ * outputs_ / lines);
+  for (int64_t at = 0; at < lines; ++at) {
+    decode(type_, weights_ + at * line_bytes, is_by_outputs ? output_stride_ : 1, line);
+    rms_ += mean_square(line);
+    if (is_scattered) copy_.insert(copy_.end(), line.begin(), line.end());
   }
-  rms_ = std::sqrt(rms_ / static_cast<double>(inputs));
+  rms_ = std::sqrt(rms_ / static_cast<double>(lines));
+  if (!is_scattered) return;
+  type_ = Type::f32;
+  weights_ = reinterpret_cast<const std::byte*>(copy_.data());
+  input_stride_ = outputs_;
+  output_stride_ = 1;
 }
 
-void PlainMatrix::multiply_add(Flow flow, ConstChannels input, Channels output) const {
-  constexpr int64_t kTileInputs = 24, kTileOutputs = 264;
-  std::array<double, kTileInputs * kTileOutputs> tile;
-  for (int64_t top = 0; top < inputs_; top += kTileInputs) {
-    const int64_t height = std::min(kTileInputs, inputs_ - top);
-    for (int64_t left = 0; left < tensor_.width(); left += kTileOutputs) {
-      const int64_t width = std::min(kTileOutputs, tensor_.width() - left);
-      for (int64_t row = 0; row < height; ++row) {
-        tensor_.read(first_line_ + (top + row) * line_stride_, left,
-                     std::span(tile).subspan(row * kTileOutputs, width));
-      }
-      multiply(
-          flow == Flow::forward
-              ? Product{tile.data(), 1, kTileOutputs, width, height, &input[top], &output[left]}
-              : Product{tile.data(), kTileOutputs, 1, height, width, &input[left], &output[top]});
-    }
+void PlainMatrix::multiply_add(Flow flow, ConstChannels input, Channels output, int lanes) const {
+  const bool is_forward = flow == Flow::forward;
+  const int64_t terms = std::ssize(input), columns = std::ssize(output);
+  const int rows = lanes + lanes % 2;
+  std::vector<double> by_rows(rows * terms), result(rows * columns);
+  for (int64_t at = 0; at < terms; ++at) {
+    for (int row = 0; row < rows; ++row) by_rows[row * terms + at] = input[at][row];
+  }
+  const int64_t column_stride = is_forward ? output_stride_ : input_stride_;
+  const auto multiply_piece = [&](int64_t first, int64_t last) {
+    multiply_dense({type_, weights_ + first * column_stride * format_of(type_).bytes, terms,
+                    last - first, is_forward ? input_stride_ : output_stride_, column_stride, rows,
+                    by_rows.data(), &result[first], columns});
+  };
+  // With one block of rows, this is the only work for the other threads.
+  const int64_t pieces =
+      omp_in_parallel() != 0
+          ? 1
+          : std::clamp<int64_t>(terms * columns / kPieceWeights, 1, omp_get_max_threads());
+  in_pieces(columns, ((columns - 1) / pieces / kLanes + 1) * kLanes, multiply_piece);
+  for (int64_t at = 0; at < columns; ++at) {
+    for (int row = 0; row < rows; ++row) output[at][row] += result[row * columns + at];
   }
 }
 
@@ -66,7 +95,8 @@ void KroneckerMatrix::assign(std::span<const float> outer, std::span<const float
   rms_ = std::sqrt(mean_square(outer) * mean_square(inner));
 }
 
-void KroneckerMatrix::multiply_add(Flow flow, ConstChannels input, Channels output) const {
+void KroneckerMatrix::multiply_add(Flow flow, ConstChannels input, Channels output,
+                                   int /*lanes*/) const {
   if (flow == Flow::forward) {
     multiply_kronecker(outer_, inner_, input, output);
   } else {
@@ -91,13 +121,14 @@ DequantizedMatrix::DequantizedMatrix(std::shared_ptr<const Matrix> integers,
   rms_ = integers_->rms() * std::sqrt(mean_square(reciprocals_));
 }
 
-void DequantizedMatrix::multiply_add(Flow flow, ConstChannels input, Channels output) const {
+void DequantizedMatrix::multiply_add(Flow flow, ConstChannels input, Channels output,
+                                     int lanes) const {
   const LaneArray sums(output.size());
   std::ranges::fill(sums.first(output.size()), Lanes{});
-  integers_->multiply_add(flow, input, sums.first(output.size()));
+  integers_->multiply_add(flow, input, sums.first(output.size()), lanes);
   const size_t step = reciprocals_.size() == 1 ? 0 : 1;
   for (size_t at = 0; at < output.size(); ++at) {
-    output[at] += sums.data()[at] * reciprocals_[at * step];
+    add_scaled(output[at], reciprocals_[at * step], sums.data()[at]);
   }
 }
 

@@ -17,21 +17,24 @@ enum class Flow : uint8_t { forward, backward };
 class Matrix {
  public:
   virtual ~Matrix() = default;
-  // Forward: output += input * W. Backward: output += input * transpose(W).
-  virtual void multiply_add(Flow flow, ConstChannels input, Channels output) const = 0;
+  // Forward: output += input * W. Backward: output += input * transpose(W). Only the first `lanes`
+  // lanes need be computed.
+  virtual void multiply_add(Flow flow, ConstChannels input, Channels output, int lanes) const = 0;
   [[nodiscard]] virtual double rms() const = 0;
 };
 
-// Weights as they stand in a tensor: input i is the line first_line + i * line_stride.
+// Weights as they stand in a tensor, whose third axis is the inputs.
 class PlainMatrix final : public Matrix {
  public:
-  PlainMatrix(const View& tensor, int64_t first_line, int64_t line_stride, int64_t inputs);
-  void multiply_add(Flow flow, ConstChannels input, Channels output) const override;
+  PlainMatrix(const View& tensor, int64_t first_line);
+  void multiply_add(Flow flow, ConstChannels input, Channels output, int lanes) const override;
   [[nodiscard]] double rms() const override { return rms_; }
 
  private:
-  View tensor_;
-  int64_t first_line_, line_stride_, inputs_;
+  Type type_;
+  const std::byte* weights_;
+  int64_t inputs_, outputs_, input_stride_, output_stride_;
+  std::vector<float> copy_;  // if neither inputs nor outputs are adjacent
   double rms_ = 0;
 };
 
@@ -39,7 +42,7 @@ class PlainMatrix final : public Matrix {
 class KroneckerMatrix final : public Matrix {
  public:
   KroneckerMatrix(int64_t inputs, int64_t outputs);
-  void multiply_add(Flow flow, ConstChannels input, Channels output) const override;
+  void multiply_add(Flow flow, ConstChannels input, Channels output, int lanes) const override;
   [[nodiscard]] double rms() const override { return rms_; }
 
   [[nodiscard]] const Factor& outer() const { return outer_; }
@@ -59,7 +62,7 @@ class DequantizedMatrix final : public Matrix {
  public:
   // One scale for each output, or one for all.
   DequantizedMatrix(std::shared_ptr<const Matrix> integers, std::span<const float> scales);
-  void multiply_add(Flow flow, ConstChannels input, Channels output) const override;
+  void multiply_add(Flow flow, ConstChannels input, Channels output, int lanes) const override;
   [[nodiscard]] double rms() const override { return rms_; }
 
  private:

@@ -8,8 +8,7 @@ std::shared_ptr<const Matrix> make_matrix(const Model& model, const Factorizatio
   const View& view = model.tensors[tensor];
   std::shared_ptr<const Matrix> matrix;
   if (factors[tensor].empty()) {
-    const MatrixLines lines = matrix_lines(view, stacked_layer, gate);
-    matrix = std::make_shared<PlainMatrix>(view, lines.first, lines.stride, view.dims[2]);
+    matrix = std::make_shared<PlainMatrix>(view, matrix_lines(view, stacked_layer, gate).first);
   } else {
     matrix = factors[tensor][stacked_layer * matrices_per_layer(view) + gate];
   }
@@ -43,7 +42,11 @@ MatrixLines matrix_lines(const View& tensor, int64_t stacked_layer, int64_t gate
 }
 
 Model::Model(const Problem& problem, const PerTensor<View>& tensors, const Factorizations& factors)
-    : problem(problem), tensors(tensors), weights_(problem.stacked_layers()) {
+    : problem(problem),
+      tensors(tensors),
+      weights_(problem.stacked_layers()),
+      has_plain_weights_(factors[Tensor::weights_layer].empty() ||
+                         factors[Tensor::weights_iter].empty()) {
   for (int64_t layer = 0; layer < problem.stacked_layers(); ++layer) {
     LayerWeights& weights = weights_[layer];
     for (int64_t gate = 0; gate < problem.gates(); ++gate) {

@@ -44,10 +44,13 @@ class Model {
   }
   // What a kernel may round states, gates and gate gradients to.
   [[nodiscard]] const Format& storage() const;
+  // Then a product costs by the lane.
+  [[nodiscard]] bool has_plain_weights() const { return has_plain_weights_; }
   [[nodiscard]] bool is_low_precision() const { return storage().significand_bits < 24; }
 
  private:
   std::vector<LayerWeights> weights_;
+  bool has_plain_weights_;
 };
 
 }  // namespace benchrnn::ref

@@ -37,12 +37,13 @@ Rounding::Rounding(const Model& model, const Block& block) : model_(model) {
   for (int lane = 0; lane < kLanes; ++lane) {
     noisy_[lane] = block[lane].draw == 0 ? 0 : 1;
     has_draws_ = has_draws_ || block[lane].draw != 0;
+    if (block[lane].row >= 0) lanes_ = lane + 1;
     stream_ = key_of(stream_, block[lane].row, block[lane].draw);
   }
 }
 
 void Rounding::multiply_add(const Matrix& matrix, Flow flow, ConstChannels input, Channels output) {
-  matrix.multiply_add(flow, input, output);
+  matrix.multiply_add(flow, input, output, lanes_);
   if (!has_draws_) return;
   const auto terms = static_cast<double>(input.size());
   Lanes norm = sum_of_squares(input);

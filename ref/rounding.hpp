@@ -30,6 +30,7 @@ class Rounding {
 
   const Model& model_;
   Lanes noisy_{};  // 1 in the lanes of draws
+  int lanes_ = 0;  // the rest are idle
   bool has_draws_ = false;
   uint64_t stream_ = 0;
 };

@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include <optional>
+#include <utility>
 
 #include "driver/check/gradient_check.hpp"
 #include "driver/check/kinks.hpp"
 #include "driver/check/row_survey.hpp"
 #include "driver/check/row_trial.hpp"
-#include "driver/data/buffer.hpp"
+#include "ref/pieces.hpp"
 #include "ref/sweep.hpp"
 
 namespace benchrnn {
@@ -51,7 +52,7 @@ class Checker {
     if (gradients_ && findings_.has_lost_track) {
       findings_.doubt_because("rounding noise grows until some rows' gradients cannot be known");
     } else if (gradients_) {
-      findings_.merge(is_gradient_suspect() ? look_closely() : gradients_->findings);
+      findings_.merge(needs_close_look() ? look_closely() : gradients_->findings);
     }
     return findings_;
   }
@@ -59,6 +60,13 @@ class Checker {
  private:
   [[nodiscard]] bool is_gradient_suspect() const {
     return gradients_ && (gradients_->findings.has_failure() || !gradients_->suspects.empty());
+  }
+
+  // Once rows have failed, gradients that are far off need not be counted at any price.
+  [[nodiscard]] bool needs_close_look() const {
+    const bool is_settled = findings_.has_failure() && gradients_->findings.is_grossly_wrong() &&
+                            problem_.operations() > kCountingOperations;
+    return is_gradient_suspect() && !is_settled;
   }
 
   void look() {
@@ -86,7 +94,7 @@ class Checker {
       return close_calls_.empty() || close_calls_[row].empty() || decisions_.contains(row);
     });
     std::vector<KinkDecisions> found(rows.size());
-    in_pieces(std::ssize(rows), 1, [&](int64_t at, int64_t end) {
+    ref::in_pieces(std::ssize(rows), 1, [&](int64_t at, int64_t end) {
       if (at == end) return;
       ref::Tape tape(problem_);
       found[at] = decide_kinks(model_, rows[at], close_calls_[rows[at]], tape);
@@ -100,7 +108,9 @@ class Checker {
   void try_suspect_rows() {
     const double row_operations =
         ref::kLanes * problem_.operations() / static_cast<double>(problem_.batch);
-    for (int64_t first = 0; first < std::ssize(suspect_rows_); first += kRowsPerBatch) {
+    // The worst rows often settle the matter.
+    for (int64_t first = 0, count = 2; first < std::ssize(suspect_rows_);
+         first += std::exchange(count, kRowsPerBatch)) {
       if (findings_.has_failure() &&
           static_cast<double>(first) * row_operations > kCountingOperations) {
         for (const ref::Tensor tensor : row_outputs(problem_)) {
@@ -108,7 +118,7 @@ class Checker {
         }
         return;
       }
-      std::vector<Findings> found(std::min(kRowsPerBatch, std::ssize(suspect_rows_) - first));
+      std::vector<Findings> found(std::min(count, std::ssize(suspect_rows_) - first));
 #pragma omp parallel if (found.size() > 1)
       {
         std::optional<ref::Tape> tape;

@@ -33,6 +33,14 @@ void Mismatch::merge(const Mismatch& other) {
   for (const Offender& offender : other.worst) keep_if_bad(worst, offender);
 }
 
+bool Findings::is_grossly_wrong() const {
+  constexpr double kGross = 100;
+  return has_failure() && std::ranges::all_of(mismatches, [](const Mismatch& mismatch) {
+           return !mismatch.is_failure() || mismatch.norm_excess > kGross ||
+                  (mismatch.count > 0 && mismatch.worst[0].excess() > kGross);
+         });
+}
+
 void Findings::note_ratio(double ratio) { error_ratio = std::max(error_ratio, ratio); }
 
 void Findings::note_norm(ref::Tensor tensor, double ratio) {

@@ -38,6 +38,8 @@ struct Findings {
   [[nodiscard]] bool has_failure() const {
     return std::ranges::any_of(mismatches, &Mismatch::is_failure);
   }
+  // Whether every wrong tensor is so far off that no better estimate of the noise could save it.
+  [[nodiscard]] bool is_grossly_wrong() const;
   void note_ratio(double ratio);
   // Records a bound on the rms error, as the error over the bound.
   void note_norm(ref::Tensor tensor, double ratio);

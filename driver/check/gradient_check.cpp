@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "driver/check/bounds.hpp"
-#include "driver/data/buffer.hpp"
+#include "ref/pieces.hpp"
 #include "ref/simd/elementwise.hpp"
 
 namespace benchrnn {
@@ -222,7 +222,7 @@ GradientFindings check_gradients(const ref::Model& model, const ref::GradientSum
   const int64_t all = problem.stacked_layers() * terms;
   const int64_t piece = (1 << 16) / (problem.input_channels * problem.hidden_channels) + 1;
   std::vector<GradientFindings> pieces((all - 1) / piece + 1);
-  in_pieces(all, piece, [&](int64_t first, int64_t last) {
+  ref::in_pieces(all, piece, [&](int64_t first, int64_t last) {
     for (int64_t at = first; at < last; ++at) {
       TermCheck(model, sums, initial, at / terms, at % terms)
           .run(count, probed_share, pieces[first / piece]);

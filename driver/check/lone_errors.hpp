@@ -6,6 +6,7 @@
 
 #include "driver/check/findings.hpp"
 #include "driver/check/row_noise.hpp"
+#include "ref/model.hpp"
 
 namespace benchrnn {
 

@@ -8,6 +8,11 @@ namespace benchrnn {
 using ref::Block;
 using ref::kLanes;
 
+int64_t narrowest_width(const ref::Problem& problem) {
+  return std::min({problem.input_channels, problem.state_channels, problem.hidden_channels,
+                   problem.output_channels});
+}
+
 std::vector<int64_t> Planner::longest_first() const {
   const ref::Problem& problem = model_.problem;
   std::vector<int64_t> rows(problem.batch);
@@ -54,10 +59,15 @@ std::vector<Block> Planner::first_look() const {
   const std::vector<int64_t> all = longest_first();
   std::span rows(all);
   // The probed rows fill what the other blocks would leave idle, with at least three draws in all.
+  // Where lanes are dear, and a slice has channels enough to average over, one draw will do.
   const size_t spare = (rows.size() - 1) % kLanes + 1;
+  const bool is_frugal =
+      model_.has_plain_weights() && narrowest_width(model_.problem) >= 128 && spare < kLanes;
   const size_t probed =
-      std::min(rows.size(), spare <= kLanes - 3 && spare >= 2 ? spare : kLanes / 2);
+      std::min(rows.size(), is_frugal || (spare <= kLanes - 3 && spare >= 2) ? spare : kLanes / 2);
   std::vector<Block> blocks{with_draws(rows.first(probed), 1, false)};
+  if (is_frugal)
+    std::ranges::fill(std::span(blocks[0]).subspan(probed + 2 - probed % 2), ref::Lane());
   for (rows = rows.subspan(probed); !rows.empty();) {
     const size_t count = std::min<size_t>(rows.size(), kLanes);
     blocks.push_back(block_of(rows.first(count)));

@@ -14,6 +14,8 @@ namespace benchrnn {
 // By row.
 using Decisions = std::map<int64_t, KinkDecisions>;
 
+int64_t narrowest_width(const ref::Problem& problem);
+
 class Planner {
  public:
   Planner(const ref::Model& model, const Decisions& decisions)

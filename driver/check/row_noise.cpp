@@ -1,9 +1,7 @@
 #include "driver/check/row_noise.hpp"
 
 #include <algorithm>
-
-#include "driver/check/row_survey.hpp"
-#include "ref/grid.hpp"
+#include <array>
 
 namespace benchrnn {
 namespace {
@@ -14,100 +12,60 @@ using ref::Lanes;
 // The inner products of the lanes' distances from lane 0.
 using Products = std::array<Lanes, kLanes>;
 
-// Two draws in n independent directions have a squared cosine of 1 / n.
-struct Alignment {
-  double squared_products = 0, squared_norms = 0;
-
-  void add(const Products& products) {
-    for (int lane = 2; lane < kLanes; ++lane) {
-      for (int other = 1; other < lane; ++other) {
-        squared_products += products[lane][other] * products[lane][other];
-        squared_norms += products[lane][lane] * products[other][other];
-      }
+void add_pairs(const Products& products, Alignment& alignment) {
+  for (int lane = 2; lane < kLanes; ++lane) {
+    for (int other = 1; other < lane; ++other) {
+      alignment.squared_products += products[lane][other] * products[lane][other];
+      alignment.squared_norms += products[lane][lane] * products[other][other];
     }
   }
+}
 
-  // All `count`, unless the draws clearly show fewer.
-  [[nodiscard]] double freedom(double count) const {
-    return squared_products > 0 ? std::min(count, 4 * squared_norms / squared_products) : count;
-  }
-};
-
-class Tally {
- public:
-  void add_round(const ref::Series& output, int64_t slices) {
-    noise_.expected.resize(slices * output.width);
-    noise_.variances.resize(slices * output.width);
-    by_slice_.resize(slices);
-    Products of_row{};
-    for (int64_t slice = 0; slice < slices; ++slice) {
-      const Products products = add_slice(output[slice], slice * output.width);
-      by_slice_[slice].add(products);
-      double squares = 0;
-      for (int lane = 0; lane < kLanes; ++lane) squares += products[lane][lane];
-      for (int lane = 0; lane < kLanes && squares > 0; ++lane)
-        of_row[lane] += products[lane] / squares;
-    }
-    whole_.add(of_row);
-    draws_ += kLanes - 1;
-  }
-
-  // Draws that waver go together by design, and their variance already allows for that.
-  RowNoise finish(bool wavers) {
-    const auto freedom = [&](const Alignment& alignment, size_t count) {
-      return (wavers ? Alignment() : alignment).freedom(static_cast<double>(count));
-    };
-    const size_t width = noise_.expected.size() / by_slice_.size();
-    for (size_t slice = 0; slice < by_slice_.size(); ++slice) {
-      Strength strength;
-      for (size_t at = slice * width; at < (slice + 1) * width; ++at)
-        strength += {noise_.variances[at] /= draws_, noise_.expected[at] * noise_.expected[at]};
-      noise_.slices.push_back({strength, freedom(by_slice_[slice], width)});
-    }
-    noise_.freedom = freedom(whole_, noise_.expected.size());
-    return std::move(noise_);
-  }
-
- private:
-  Products add_slice(ref::ConstChannels values, size_t first) {
-    Products products{};
-    for (size_t at = 0; at < values.size(); ++at) {
-      const Lanes distance = values[at] - values[at][0];
-      noise_.expected[first + at] = values[at][0];
-      noise_.variances[first + at] += ref::total(distance * distance);
-      for (int lane = 1; lane < kLanes; ++lane) products[lane] += distance[lane] * distance;
-    }
-    return products;
-  }
-
-  RowNoise noise_;
-  std::vector<Alignment> by_slice_;
-  Alignment whole_;
-  int draws_ = 0;
-};
-
-int rounds_for(const ref::Problem& problem) {
-  const int64_t narrowest =
-      std::min({problem.input_channels, problem.state_channels, problem.hidden_channels,
-                problem.output_channels, problem.has_attention() ? 1 : INT64_MAX});
-  return narrowest < (problem.quantization ? 64 : 16) ? 6 : 2;
+// All `count`, unless the draws clearly show fewer.
+double freedom_of(const Alignment& alignment, size_t count, bool wavers) {
+  const auto all = static_cast<double>(count);
+  if (wavers || !(alignment.squared_products > 0)) return all;
+  return std::min(all, 4 * alignment.squared_norms / alignment.squared_products);
 }
 
 }  // namespace
 
-ref::PerTensor<RowNoise> draw_row(const ref::Model& model, const Planner& planner, int64_t row,
-                                  ref::Tape& tape) {
-  const std::vector<ref::Tensor> tensors = row_outputs(model.problem);
-  ref::PerTensor<Tally> tallies;
-  for (int round = 0; round < rounds_for(model.problem); ++round) {
-    run_grid(model, planner.trial(row, round), tape, nullptr);
-    for (const ref::Tensor tensor : tensors)
-      tallies[tensor].add_round(tape.outputs[tensor], slices_of(model.tensors[tensor]));
+void NoiseTally::add_round(const ref::Series& output, int64_t slices) {
+  expected_.resize(slices * output.width);
+  squares_.resize(slices * output.width);
+  by_slice_.resize(slices);
+  Products of_row{};
+  size_t at = 0;
+  for (int64_t slice = 0; slice < slices; ++slice) {
+    Products products{};
+    for (const Lanes& value : output[slice]) {
+      Lanes distance;
+      for (int lane = 0; lane < kLanes; ++lane) distance[lane] = value[lane] - value[0];
+      expected_[at] = value[0];
+      squares_[at++] += ref::total(distance * distance);
+      for (int lane = 1; lane < kLanes; ++lane)
+        ref::add_scaled(products[lane], distance[lane], distance);
+    }
+    add_pairs(products, by_slice_[slice]);
+    double squares = 0;
+    for (int lane = 0; lane < kLanes; ++lane) squares += products[lane][lane];
+    for (int lane = 0; lane < kLanes && squares > 0; ++lane)
+      ref::add_scaled(of_row[lane], 1 / squares, products[lane]);
   }
-  ref::PerTensor<RowNoise> noises;
-  for (const ref::Tensor tensor : tensors)
-    noises[tensor] = tallies[tensor].finish(planner.may_waver());
-  return noises;
+  add_pairs(of_row, whole_);
+  draws_ += kLanes - 1;
+}
+
+RowNoise NoiseTally::noise(bool wavers) const {
+  RowNoise noise{expected_, squares_, {}, freedom_of(whole_, expected_.size(), wavers)};
+  const size_t width = expected_.size() / by_slice_.size();
+  for (size_t slice = 0; slice < by_slice_.size(); ++slice) {
+    Strength strength;
+    for (size_t at = slice * width; at < (slice + 1) * width; ++at)
+      strength += {noise.variances[at] /= draws_, expected_[at] * expected_[at]};
+    noise.slices.push_back({strength, freedom_of(by_slice_[slice], width, wavers)});
+  }
+  return noise;
 }
 
 }  // namespace benchrnn

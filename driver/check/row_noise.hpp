@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "driver/check/bounds.hpp"
-#include "driver/check/plan.hpp"
-#include "ref/tape.hpp"
+#include "ref/lanes.hpp"
 
 namespace benchrnn {
 
@@ -23,7 +22,23 @@ struct RowNoise {
   double freedom = 0;
 };
 
-ref::PerTensor<RowNoise> draw_row(const ref::Model& model, const Planner& planner, int64_t row,
-                                  ref::Tape& tape);
+// Two draws in n independent directions have a squared cosine of 1 / n.
+struct Alignment {
+  double squared_products = 0, squared_norms = 0;
+};
+
+// Gathers the rounds of draws of one tensor. Lane 0 is exact.
+class NoiseTally {
+ public:
+  void add_round(const ref::Series& output, int64_t slices);
+  // Draws that waver go together by design, and their variance already allows for that.
+  [[nodiscard]] RowNoise noise(bool wavers) const;
+
+ private:
+  std::vector<double> expected_, squares_;
+  std::vector<Alignment> by_slice_;
+  Alignment whole_;
+  int draws_ = 0;
+};
 
 }  // namespace benchrnn

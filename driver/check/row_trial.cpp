@@ -94,10 +94,7 @@ class Trial {
   std::vector<double> actual_;
 };
 
-}  // namespace
-
-Findings try_row(const ref::Model& model, const Planner& planner, int64_t row, ref::Tape& tape) {
-  const ref::PerTensor<RowNoise> noises = draw_row(model, planner, row, tape);
+Findings judge_row(const ref::Model& model, int64_t row, const ref::PerTensor<RowNoise>& noises) {
   Findings findings;
   const std::vector<Tensor> tensors = row_outputs(model.problem);
   for (const Tensor tensor : tensors) {
@@ -113,6 +110,31 @@ Findings try_row(const ref::Model& model, const Planner& planner, int64_t row, r
       Trial(model, tensor, row, noises[tensor], findings).run();
   }
   return findings;
+}
+
+int most_rounds(const ref::Problem& problem) {
+  const int64_t narrowest = problem.has_attention() ? 1 : narrowest_width(problem);
+  return narrowest < (problem.quantization ? 64 : 16) ? 6 : 2;
+}
+
+}  // namespace
+
+Findings try_row(const ref::Model& model, const Planner& planner, int64_t row, ref::Tape& tape) {
+  ref::PerTensor<NoiseTally> tallies;
+  for (int round = 0;; ++round) {
+    run_grid(model, planner.trial(row, round), tape, nullptr);
+    ref::PerTensor<RowNoise> noises;
+    for (const Tensor tensor : row_outputs(model.problem)) {
+      tallies[tensor].add_round(tape.outputs[tensor], slices_of(model.tensors[tensor]));
+      noises[tensor] = tallies[tensor].noise(planner.may_waver());
+    }
+    const Findings findings = judge_row(model, row, noises);
+    // More draws would only sharpen the bounds.
+    const bool is_plain =
+        findings.doubt.empty() && findings.drowned_rows == 0 && !findings.has_lost_track &&
+        (!findings.has_failure() || (!planner.may_waver() && findings.is_grossly_wrong()));
+    if (is_plain || round + 1 == most_rounds(model.problem)) return findings;
+  }
 }
 
 }  // namespace benchrnn

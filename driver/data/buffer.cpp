@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "driver/data/regions.hpp"
+#include "ref/pieces.hpp"
 
 namespace benchrnn {
 namespace {
@@ -48,7 +49,7 @@ Buffer::~Buffer() {
 }
 
 void Buffer::fill_with_poison() const {
-  in_pieces(std::ssize(bytes_), 4 << 20, [&](int64_t first, int64_t last) {
+  ref::in_pieces(std::ssize(bytes_), 4 << 20, [&](int64_t first, int64_t last) {
     std::memset(bytes_.data() + first, std::to_integer<int>(poison_), last - first);
   });
 }
@@ -59,7 +60,7 @@ bool Buffer::are_bands_intact() const {
 
 uint64_t Buffer::digest() const {
   std::atomic<uint64_t> sum = 0;
-  in_pieces(std::ssize(bytes_), 1 << 20, [&](int64_t first, int64_t last) {
+  ref::in_pieces(std::ssize(bytes_), 1 << 20, [&](int64_t first, int64_t last) {
     sum +=
         XXH3_64bits(bytes_.data() + first, last - first) * (2 * static_cast<uint64_t>(first) + 1);
   });

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "driver/data/buffer.hpp"
+#include "ref/pieces.hpp"
 #include "ref/tensor.hpp"
 
 namespace benchrnn {
@@ -12,7 +12,7 @@ namespace benchrnn {
 template <class Make>
 void write_lines(const ref::View& view, const Make& make) {
   constexpr int64_t kPieceElements = 1 << 17;
-  in_pieces(view.lines(), kPieceElements / view.width() + 1, [&](int64_t first, int64_t last) {
+  ref::in_pieces(view.lines(), kPieceElements / view.width() + 1, [&](int64_t first, int64_t last) {
     std::vector<float> values(view.width());
     ref::Index index = view.index_of(first, 0);
     for (int64_t line = first; line < last; ++line) {

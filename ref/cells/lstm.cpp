@@ -40,7 +40,7 @@ std::vector<Term> terms(const Problem& problem) {
 void add_peephole(const Step& step, int peephole, ConstChannels from, Channels to) {
   if (!step.model.problem.peephole) return;
   const double* weights = &step.weights.peephole[peephole * step.channels()];
-  for (size_t at = 0; at < to.size(); ++at) to[at] += weights[at] * from[at];
+  for (size_t at = 0; at < to.size(); ++at) add_scaled(to[at], weights[at], from[at]);
 }
 
 // Every configuration stores the cell state, whose tensors may be absent, as it does the bias.

@@ -9,27 +9,18 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "ref/simd/stored-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace benchrnn::ref::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Stored>
 void decode_as(const std::byte* bytes, int64_t stride, std::span<double> values) {
   const auto* source = reinterpret_cast<const Stored*>(bytes);
   size_t at = 0;
-  if constexpr (!hwy::IsInteger<Stored>()) {
-    const hn::ScalableTag<double> doubles;
-    const hn::Rebind<float, decltype(doubles)> floats;
-    const hn::Rebind<Stored, decltype(doubles)> stored;
-    for (; stride == 1 && at + hn::Lanes(doubles) <= values.size(); at += hn::Lanes(doubles)) {
-      const auto loaded = hn::LoadU(stored, source + at);
-      if constexpr (sizeof(Stored) == sizeof(float)) {
-        hn::StoreU(hn::PromoteTo(doubles, loaded), doubles, &values[at]);
-      } else {
-        hn::StoreU(hn::PromoteTo(doubles, hn::PromoteTo(floats, loaded)), doubles, &values[at]);
-      }
-    }
-  }
+  const hn::ScalableTag<double> doubles;
+  for (; stride == 1 && at + hn::Lanes(doubles) <= values.size(); at += hn::Lanes(doubles))
+    hn::StoreU(load_doubles(source + at), doubles, &values[at]);
   for (; at < values.size(); ++at) values[at] = hwy::ConvertScalarTo<float>(source[at * stride]);
 }
 
@@ -53,23 +44,13 @@ void encode_as(std::span<const float> values, std::byte* bytes, int64_t stride) 
 }
 
 void decode_line(Type type, const std::byte* source, int64_t stride, std::span<double> values) {
-  switch (type) {
-    case Type::f32: decode_as<float>(source, stride, values); break;
-    case Type::bf16: decode_as<hwy::bfloat16_t>(source, stride, values); break;
-    case Type::f16: decode_as<hwy::float16_t>(source, stride, values); break;
-    case Type::u8: decode_as<uint8_t>(source, stride, values); break;
-    case Type::s8: decode_as<int8_t>(source, stride, values); break;
-  }
+  with_stored_type(
+      type, [&]<class Stored>(Stored) HWY_ATTR { decode_as<Stored>(source, stride, values); });
 }
 
 void encode_line(Type type, std::span<const float> values, std::byte* target, int64_t stride) {
-  switch (type) {
-    case Type::f32: encode_as<float>(values, target, stride); break;
-    case Type::bf16: encode_as<hwy::bfloat16_t>(values, target, stride); break;
-    case Type::f16: encode_as<hwy::float16_t>(values, target, stride); break;
-    case Type::u8: encode_as<uint8_t>(values, target, stride); break;
-    case Type::s8: encode_as<int8_t>(values, target, stride); break;
-  }
+  with_stored_type(
+      type, [&]<class Stored>(Stored) HWY_ATTR { encode_as<Stored>(values, target, stride); });
 }
 
 void round_line(const Format& format, std::span<float> values) {

@@ -95,6 +95,15 @@ def test_relus_kink_hides_no_bug_in_bf16():
         assert misses(mutant.plant(f"{kind}:diff_src_layer", "bf16", problems)) == []
 
 
+def test_one_draw_of_dense_weights_hides_no_bug():
+    dense = ["--fill=random", "--alg=LBR_GRU", "--prop=BWD_DW"]
+    problems = [[*dense, f"t4mb{rows}sic130"] for rows in (1, 2, 7, 11)]
+    mutant = mutant_of("onednn")
+    assert mutant.screen(problems) == (problems, [])
+    for bug in ("off_0.1%:dst_layer", "round_tf32:weights_iter", "off_0.1%:diff_weights_layer"):
+        assert [each.caught for each in mutant.plant(bug, "f32", problems)] == [True] * 4
+
+
 def test_an_unknown_bug_is_refused(benchrnn):
     run = benchrnn(
         "--backend=mutant", "sic4", BENCHRNN_MUTANT="typo", BENCHRNN_MUTANT_OF=module_path("onednn")
