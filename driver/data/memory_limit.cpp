@@ -87,8 +87,8 @@ double driver_bytes(const Case& c, int threads) {
   const bool runs_twice = c.mode == Mode::bitwise || c.rerun == Rerun::always;
   double total = tensors * (runs_twice ? 2 : 1);
   if (!c.is_checked()) return total;
-  // Dumped and loaded tensors pass through f64.
-  if (!c.dump_directory.empty() || !c.data_directory.empty()) total += 4 * tensors;
+  // A dump holds every output in f64, and the parameters' gradients twice.
+  if (!c.dump_directory.empty()) total += 4 * tensors;
   // The tape grows in step with the layers, so two small ones give its size.
   ref::Problem shallow = problem;
   shallow.layers = 1;

@@ -1,21 +1,33 @@
-// NumPy's .npy files. Every function throws a UsageError that names the file.
+// NumPy's .npy files, a line at a time. Every mistake is a UsageError that names the file.
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <span>
-#include <vector>
+
+#include "ref/tensor.hpp"
 
 namespace benchrnn {
 
-using NpyShape = std::vector<size_t>;
+class NpyReader {
+ public:
+  // Checks the type (f16, f32, f64, or 8-bit integers), the shape and the file's length.
+  NpyReader(const std::filesystem::path& path, const ref::View& shape);
 
-// Checks the type (f16, f32, f64, or 8-bit integers), the shape and the file's length.
-void check_npy(const std::filesystem::path& path, const NpyShape& shape);
+  // Lines are in row-major order, whichever the file has. It may be called on several threads.
+  void read(int64_t line, std::span<double> values) const;
 
-// In row-major order, whichever the file has.
-std::vector<double> read_npy(const std::filesystem::path& path, const NpyShape& shape);
+ private:
+  std::shared_ptr<void> mapping_;
+  ref::View view_;  // an f64 file's has two f32 places for each value
+  bool is_f64_ = false;
+};
 
-void write_npy(const std::filesystem::path& path, const NpyShape& shape,
-               std::span<const double> values, bool as_f32);
+using LineSource = std::function<void(int64_t line, std::span<double> values)>;
+
+// `Element` is float or double.
+template <class Element>
+void write_npy(const std::filesystem::path& path, const ref::View& shape, const LineSource& source);
 
 }  // namespace benchrnn

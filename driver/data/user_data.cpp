@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "driver/data/lines.hpp"
 #include "driver/data/npy.hpp"
@@ -26,10 +27,6 @@ fs::path file_of(const std::string& folder, Tensor tensor, std::string_view kind
 // A link that leads nowhere counts, so that reading it fails.
 bool has_file(const std::string& folder, Tensor tensor) {
   return fs::exists(fs::symlink_status(file_of(folder, tensor)));
-}
-
-NpyShape shape_of(const ref::View& view) {
-  return {view.dims.begin(), view.dims.begin() + view.rank};
 }
 
 // A misspelt file must not give way to generated data in silence.
@@ -55,7 +52,7 @@ void check_data_folder(const Case& c) {
                                    tensor == Tensor::weights_peephole ? "peephole" : "projection"));
     }
     if (!view) continue;
-    check_npy(file_of(c.data_directory, tensor), shape_of(view));
+    const NpyReader checked(file_of(c.data_directory, tensor), view);
     has_input = true;
   }
   if (!has_input) {
@@ -77,12 +74,34 @@ void check_dump_folder(const std::string& folder) {
   }
 }
 
-std::vector<double> values_of(const ref::View& view) {
-  std::vector<double> values(view.elements());
-  for (int64_t line = 0; line < view.lines(); ++line) {
-    view.read(line, 0, std::span(values).subspan(line * view.width(), view.width()));
+bool can_hold(const ref::Format& format, double value) {
+  return value >= format.lowest && value <= format.highest &&
+         (!format.is_integer() || value == std::floor(value));
+}
+
+// A kernel may round a tie either way on entry, so the values are moved off them.
+void avoid_ties(double scale, std::span<double> values) {
+  for (double& value : values) {
+    const double level = value * scale;
+    if (std::abs(level - std::rint(level)) > 0.49) value = std::rint(level) / scale;
   }
-  return values;
+}
+
+[[noreturn]] void refuse_line(const fs::path& path, const ref::View& view, int64_t line) {
+  const ref::Format& format = format_of(view.type);
+  std::vector<double> values(view.width());
+  NpyReader(path, view).read(line, values);
+  const auto bad =
+      std::ranges::find_if_not(values, [&](double value) { return can_hold(format, value); });
+  throw UsageError(fmt::format("{}: element {} is {}; expected {} from {:g} to {:g}", path.string(),
+                               line * view.width() + (bad - values.begin()), *bad,
+                               format.is_integer() ? "8-bit levels" : "numbers", format.lowest,
+                               format.highest));
+}
+
+void dump_view(const fs::path& path, const ref::View& view) {
+  write_npy<float>(path, view,
+                   [&](int64_t line, std::span<double> values) { view.read(line, 0, values); });
 }
 
 }  // namespace
@@ -106,57 +125,54 @@ void check_folders(const Case& c) {
 std::optional<double> read_user_tensor(const std::string& folder, const ref::Problem& problem,
                                        Tensor tensor, const ref::View& view) {
   if (folder.empty() || !has_file(folder, tensor)) return std::nullopt;
-  std::vector<double> values = read_npy(file_of(folder, tensor), shape_of(view));
+  const NpyReader file(file_of(folder, tensor), view);
   const ref::Format& format = format_of(view.type);
-  double energy = 0;
-  for (double& value : values) {
-    const bool fits = value >= format.lowest && value <= format.highest;
-    if (!fits || (format.is_integer() && value != std::floor(value))) {
-      throw UsageError(fmt::format("{}: element {} is {}; expected {} from {:g} to {:g}",
-                                   file_of(folder, tensor).string(), &value - values.data(), value,
-                                   format.is_integer() ? "8-bit levels" : "numbers", format.lowest,
-                                   format.highest));
-    }
-    // A kernel may round a tie either way on entry, so the value is moved off it.
-    if (problem.quantization && tensor == Tensor::src_iter && !format.is_integer()) {
-      const double level = value * problem.quantization->scale;
-      if (std::abs(level - std::rint(level)) > 0.49)
-        value = std::rint(level) / problem.quantization->scale;
-    }
-    energy += value * value;
-  }
+  const bool has_ties = problem.quantization && tensor == Tensor::src_iter && !format.is_integer();
+  std::vector<double> energies(view.lines());  // below 0 for a line that the view cannot hold
   write_lines(view, [&](int64_t line, const ref::Index& /*index*/, std::span<float> into) {
-    std::copy_n(&values[line * view.width()], into.size(), into.begin());
-    round_to(format, into);
+    std::vector<double> values(into.size());
+    file.read(line, values);
+    if (!std::ranges::all_of(values, [&](double value) { return can_hold(format, value); })) {
+      energies[line] = -1;
+      return;
+    }
+    if (has_ties) avoid_ties(problem.quantization->scale, values);
+    energies[line] = std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0);
+    std::ranges::copy(values, into.begin());
+    if (format.significand_bits < 24) round_to(format, into);
   });
-  return std::sqrt(energy / static_cast<double>(values.size()));
+  if (const auto bad = std::ranges::find(energies, -1); bad != energies.end())
+    refuse_line(file_of(folder, tensor), view, bad - energies.begin());
+  return std::sqrt(std::reduce(energies.begin(), energies.end()) /
+                   static_cast<double>(view.elements()));
 }
 
 void dump_inputs(const std::string& folder, const ref::PerTensor<ref::View>& views) {
   for (const Tensor tensor : ref::kTensors) {
     const ref::View& view = views[tensor];
-    if (view && !ref::is_output(tensor))
-      write_npy(file_of(folder, tensor), shape_of(view), values_of(view), true);
+    if (view && !ref::is_output(tensor)) dump_view(file_of(folder, tensor), view);
   }
 }
 
 void dump_outputs(const std::string& folder, const ref::Model& model,
                   const InitialGradients& initial) {
-  auto expected = ref::evaluate(model);
+  const auto expected = ref::evaluate(model);
   for (const Tensor tensor : ref::kTensors) {
     const ref::View& view = model.tensors[tensor];
     if (!view || !ref::is_output(tensor)) continue;
-    write_npy(file_of(folder, tensor, ".actual"), shape_of(view), values_of(view), true);
-    if (!initial[tensor].by_line.empty()) {
-      std::vector<double> before(view.elements());
-      for (int64_t at = 0; at < view.elements(); ++at) {
-        before[at] =
-            initial[tensor].line(at / view.width()) * initial[tensor].channel(at % view.width());
-        expected[tensor][at] += before[at];
-      }
-      write_npy(file_of(folder, tensor, ".initial"), shape_of(view), before, true);
-    }
-    write_npy(file_of(folder, tensor, ".expected"), shape_of(view), expected[tensor], false);
+    dump_view(file_of(folder, tensor, ".actual"), view);
+    const LineSource start = [&](int64_t line, std::span<double> values) {
+      for (int64_t at = 0; at < view.width(); ++at)
+        values[at] = initial[tensor].line(line) * initial[tensor].channel(at);
+    };
+    if (!initial[tensor].by_line.empty())
+      write_npy<float>(file_of(folder, tensor, ".initial"), view, start);
+    write_npy<double>(file_of(folder, tensor, ".expected"), view,
+                      [&](int64_t line, std::span<double> values) {
+                        start(line, values);
+                        for (int64_t at = 0; at < view.width(); ++at)
+                          values[at] += expected[tensor][line * view.width() + at];
+                      });
   }
 }
 
