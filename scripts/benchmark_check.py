@@ -3,9 +3,11 @@
 
 import argparse
 import os
+
 import statistics
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,7 @@ TARGETS = {"time": 1 / 3, "time with a worker for each core": 1 / 5, "memory": 0
 class Usage:
     seconds: float
     megabytes: float
+    has_skips: bool = False
 
 
 def resident_megabytes(pid: int) -> float:
@@ -33,13 +36,17 @@ def resident_megabytes(pid: int) -> float:
 def measure(command: list[str]) -> Usage:
     start = time.perf_counter()
     peak = 0.0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE) as process,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        ending = pool.submit(lambda: (process.communicate()[0], time.perf_counter()))
+        while wait([ending], timeout=0.02).not_done:
             peak = max(peak, resident_megabytes(process.pid))
-            time.sleep(0.02)
     if process.returncode not in (0, 1):
         raise SystemExit(f"{' '.join(command)} exited with {process.returncode}")
-    return Usage(time.perf_counter() - start, peak)
+    output, end = ending.result()
+    return Usage(end - start, peak, b" skipped:0 " not in output)
 
 
 def main() -> None:

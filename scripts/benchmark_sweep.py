@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Wall time of every mode and option group beside benchdnn, and growth at ten times the work.
+
+The exit status is 1 if benchrnn is slower anywhere, or grows faster than the work.
+"""
+
+import argparse
+import re
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmark_check import Usage, measure
+from stored_run import PROGRAM
+
+LSTM = "--alg=VANILLA_LSTM"
+BACKWARD = f"{LSTM} --prop=BWD_DW"
+SIZES = {
+    "tiny": "l1t2mb3sic5",
+    "small": "--mb=1,3,10 --t=1,4,9 sic7 sic24 sic45 sic90",
+    "one row": "l1t120mb1sic700",
+    "one step": "l1t1mb5sic1500",
+    "long": "l1t900mb6sic60",
+    "large": "l1t35mb72sic600",
+}
+# Options that benchdnn takes too.
+SHARED = [
+    *(
+        f"--alg={cell} --prop={purpose}"
+        for cell in ("VANILLA_LSTM", "VANILLA_GRU", "LBR_GRU", "VANILLA_AUGRU", "LBR_AUGRU")
+        for purpose in ("FWD_I", "BWD_DW")
+    ),
+    *(
+        f"--activation={name} --prop={purpose}"
+        for name in ("RELU", "TANH", "LOGISTIC")
+        for purpose in ("FWD_D", "BWD_DW")
+    ),
+    f"{BACKWARD} --with-peephole=true --with-projection=true",
+    *(f"{BACKWARD} --direction={name}" for name in ("right2left", "concat", "sum")),
+    f"{BACKWARD} --l=3",
+    f"{BACKWARD} --flags=O --tag=tnc:any:tnc --trivial-strides=false",
+    f"{LSTM} --tag=ntc:ldigo:ntc",
+    f"{LSTM} --skip-nonlinear=true",
+    f"{LSTM} --attr-fpmath=bf16",
+    f"{LSTM} --cfg=u8u8u8u8 --scaling=per_oc",
+    f"{LSTM} --cfg=f32u8f32f32 --direction=concat --l=2",
+    "--alg=VANILLA_GRU --cfg=u8u8u8f32",
+    *(f"--mode={mode} {problem}" for mode in "BRIL" for problem in (LSTM, BACKWARD)),
+    f"--mode=F {LSTM}",
+]
+# benchdnn runs the same problem without the first word.
+OWN = [
+    *(
+        f"{option} {problem}"
+        for option in ("--fill=random", "--data=DUMPED", "--dump=NEW")
+        for problem in (LSTM, BACKWARD)
+    ),
+    *(
+        f"{option} {BACKWARD}"
+        for option in (
+            "--fill=saturated",
+            "--omit=dst_iter",
+            "--shrink",
+            "--json=NEW",
+            "--junit=NEW",
+        )
+    ),
+]
+GROWTH = {
+    "steps": ("t200mb16sic128", "t2000mb16sic128"),
+    "rows": ("t20mb160sic128", "t20mb1600sic128"),
+    "cases": ("--repeats-per-prb=1000 t3mb4sic24", "--repeats-per-prb=10000 t3mb4sic24"),
+}
+
+
+@dataclass
+class Sweep:
+    program: str
+    benchdnn: str
+    rounds: int
+
+    def usage(self, program: str, line: str) -> Usage:
+        with tempfile.TemporaryDirectory() as folder:
+            words = line.replace("NEW", f"{folder}/new").replace("DUMPED", folder).split()
+            if "DUMPED" in line:
+                measure([program, f"--dump={folder}", *words[1:]])
+            # benchdnn takes the mode before the driver.
+            words.insert(1 if line.startswith("--mode") else 0, "--rnn")
+            usage = measure([program, *words])
+        if usage.has_skips:
+            raise SystemExit(f"{program} skips a case of: {line}")
+        return usage
+
+    def ratio(self, options: str, problems: str) -> float:
+        theirs = options.split(" ", 1)[1] if options in OWN else options
+        return statistics.median(
+            self.usage(self.program, f"{options} {problems}").seconds
+            / self.usage(self.benchdnn, f"{theirs} {problems}").seconds
+            for _ in range(self.rounds)
+        )
+
+    def beside_benchdnn(self, pattern: str) -> Iterator[float]:
+        print("".join(f"{name:>9}" for name in SIZES), " time over benchdnn's")
+        for options in filter(re.compile(pattern).search, SHARED + OWN):
+            for problems in SIZES.values():
+                if options.startswith(("--data", "--dump")) and " " in problems:
+                    print(f"{'-':>9}", end="")  # a folder holds one case
+                    continue
+                ratio = self.ratio(options, problems)
+                print(f"{ratio:9.2f}", end="", flush=True)
+                yield ratio
+            print(f"  {options}")
+
+    def growth(self) -> Iterator[float]:
+        for name, lines in GROWTH.items():
+            for options in (LSTM, BACKWARD, "--alpha=0 --prop=BWD_DW"):
+                once, tenfold = (self.usage(self.program, f"{options} {line}") for line in lines)
+                time, memory = tenfold.seconds / once.seconds, tenfold.megabytes / once.megabytes
+                print(
+                    f"ten times the {name}: {time:.1f} times the time, {memory:.1f} the memory  {options}"
+                )
+                yield max(time, memory) / 10
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchdnn", help="the path of a benchdnn binary")
+    parser.add_argument("--benchrnn", type=Path, default=PROGRAM)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="a regular expression on the options")
+    options = parser.parse_args()
+    sweep = Sweep(str(options.benchrnn), options.benchdnn, options.rounds)
+    ratios = list(sweep.beside_benchdnn(options.only))
+    print(
+        f"geometric mean {statistics.geometric_mean(ratios):.2f} of {len(ratios)}, highest {max(ratios):.2f}"
+    )
+    if not options.only:
+        ratios += sweep.growth()
+    return 1 if max(ratios) > 1 else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
