@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on the C++ files of a build folder, with the headers of the compiler it uses."""
+"""Runs clang-tidy on the C++ and CUDA files of a build folder, with its compiler's headers."""
 
 import json
 import os
@@ -27,25 +27,35 @@ def toolchain_flags(compiler: str) -> list[str]:
 
 
 def tidy(file: str, flags: list[str]) -> bool:
-    command = ["clang-tidy", "--quiet", file, "--", "-std=c++20", "-fopenmp", *flags]
+    command = ["clang-tidy", "--quiet", file, "--", "-std=c++20", *flags]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, end="", flush=True)
     return done.returncode == 0
 
 
-def preprocessor_flags(command: str) -> list[str]:
-    words = shlex.split(command.replace("-isystem ", "-isystem"))
-    return [word for word in words if word.startswith(("-I", "-D", "-isystem"))]
+def own_flags(command: str) -> list[str]:
+    compiler, *words = shlex.split(command.replace("-isystem ", "-isystem"))
+    flags = [word for word in words if word.startswith(("-I", "-D", "-isystem"))]
+    if Path(compiler).name != "nvcc":
+        return [*flags, "-fopenmp"]
+    toolkit = Path(compiler).resolve().parents[1]
+    return [
+        *flags,
+        "-xcuda",
+        "--cuda-host-only",
+        f"--cuda-path={toolkit}",
+        "-Wno-unknown-cuda-version",
+    ]
 
 
 def main() -> None:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
-    entries = [entry for entry in entries if entry["file"].endswith(".cpp")]
+    entries = [entry for entry in entries if entry["file"].endswith((".cpp", ".cu"))]
     common = toolchain_flags(shlex.split(entries[0]["command"])[0])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = pool.map(
-            lambda entry: tidy(entry["file"], common + preprocessor_flags(entry["command"])),
+            lambda entry: tidy(entry["file"], common + own_flags(entry["command"])),
             entries,
         )
         sys.exit(0 if all(list(results)) else 1)

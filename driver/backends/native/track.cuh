@@ -48,6 +48,7 @@ struct LoopAddressing {
   template <class Value>
   __device__ static Value keep(Value value) {
     if constexpr (std::is_pointer_v<Value>) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): hiding its origin is the aim.
       return reinterpret_cast<Value>(keep(reinterpret_cast<uint64_t>(value)));
     } else {
       return __shfl_xor_sync(~0U, value, 0);

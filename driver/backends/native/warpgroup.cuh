@@ -22,9 +22,9 @@ __device__ inline uint64_t tile_descriptor(uint32_t address) {
   return kSwizzle128 | kEightLines | kUnusedStride | (address & 0x3FFFF) / 16;
 }
 
-#define BENCHRNN_EIGHT(at)                                                                        \
-  "+f"(sums[at]), "+f"(sums[at + 1]), "+f"(sums[at + 2]), "+f"(sums[at + 3]), "+f"(sums[at + 4]), \
-      "+f"(sums[at + 5]), "+f"(sums[at + 6]), "+f"(sums[at + 7])
+#define BENCHRNN_EIGHT(at)                                                          \
+  "+f"(sums[at]), "+f"(sums[(at) + 1]), "+f"(sums[(at) + 2]), "+f"(sums[(at) + 3]), \
+      "+f"(sums[(at) + 4]), "+f"(sums[(at) + 5]), "+f"(sums[(at) + 6]), "+f"(sums[(at) + 7])
 
 // Lane 4 g + q of warp w gets as sum j line 16 w + g + 8 (j / 2 % 2) of the left tile, by line
 // 8 (j / 4) + 2 q + j % 2 of the right.

@@ -13,9 +13,9 @@ namespace benchrnn::native {
 
 #define BENCHRNN_MMA(shape_and_types, sums, weights, operand)                                      \
   asm("mma.sync.aligned." shape_and_types " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
-      : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)                                     \
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "r"(operand.x),            \
-        "r"(operand.y))
+      : "+f"((sums).x), "+f"((sums).y), "+f"((sums).z), "+f"((sums).w)                             \
+      : "r"((weights).x), "r"((weights).y), "r"((weights).z), "r"((weights).w), "r"((operand).x),  \
+        "r"((operand).y))
 
 template <class T>
 struct PlainArithmetic {

@@ -69,6 +69,7 @@ __device__ void open_ring(const Block& block) {
 
 template <class T>
 __device__ void store_in_ring(std::byte* place, Bits<T> bits) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): it does not read the assembly.
   if constexpr (sizeof(T) == 2) {
     asm volatile("st.relaxed.gpu.global.b16 [%0], %1;" : : "l"(place), "h"(bits) : "memory");
   } else {
