@@ -23,6 +23,12 @@ def execute(*words, **variables):
     return subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
 
 
+def built(name):
+    if not (PROGRAM.parent / name).exists():
+        pytest.skip(f"{name} is not built: configure with -DBENCHRNN_TESTS=ON")
+    return PROGRAM.parent / name
+
+
 def read_cases(report):
     records = map(json.loads, report.read_text().splitlines())
     return [record for record in records if record["type"] == "case"]
@@ -103,12 +109,15 @@ def test_cudnn_algorithm_is_selected_by_name(cases, name):
     ],
 )
 def test_cudnn_fails_just_where_a_standalone_program_shows_its_bug(line, problem):
-    program = PROGRAM.parent / "cudnn_bugs"
-    if not program.exists():
-        pytest.skip("cudnn_bugs is not built: configure with -DBENCHRNN_TESTS=ON")
-    is_present = execute(program).stdout.splitlines()[line].startswith("present")
+    is_present = execute(built("cudnn_bugs")).stdout.splitlines()[line].startswith("present")
     done = execute(PROGRAM, "--engine=gpu", "--backend=cudnn", *problem.split())
     assert ("0:FAILED (wrong dst_layer" if is_present else "0:PASSED") in done.stdout
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_program_of_ones_own_uses_device_memory(backend):
+    module = PROGRAM.parent / "lib" / "benchrnn" / f"{backend}.so"
+    assert float(execute(built("own_program"), module).stdout) < 1e-5
 
 
 def test_cudnn_names_its_compositions(cases):
@@ -140,7 +149,13 @@ def test_recomputing_shrinks_the_workspace(cases):
 
 
 def test_native_takes_less_memory_than_cudnn(cases):
-    table = ["--mode=I", f"--batch={ROOT / 'inputs' / 'gpu_table'}"]
+    table = [
+        "--mode=I",
+        f"--batch={ROOT / 'inputs' / 'gpu_table'}",
+        "--reset",
+        LSTM,
+        "l4t3000mb16sic256",
+    ]
     for native, cudnn in zip(cases("native", *table), cases("cudnn", *table), strict=True):
         assert memory(native) <= memory(cudnn), native["repro"]
 
