@@ -5,8 +5,17 @@
 
 #include "ref/lanes.hpp"
 #include "ref/random.hpp"
+#include "ref/simd/elementwise.hpp"
 
 namespace benchrnn::ref {
+
+void Columns::sketch(std::span<const double> channels, const double* multipliers,
+                     std::span<double> into) const {
+  std::ranges::fill(into, 0);
+  fold(channels, multipliers, into.first(folded));
+  for (size_t at = 0; at < singles.size(); ++at)
+    into[folded + at] = multipliers[singles[at]] * channels[singles[at]];
+}
 
 Sketch::Sketch(const Problem& problem, int64_t block)
     : block_(block), multipliers_(std::max(problem.hidden_channels, problem.output_channels)) {

@@ -19,6 +19,9 @@ struct Columns {
   std::span<const int64_t> singles;
 
   [[nodiscard]] int64_t size() const { return folded + static_cast<int64_t>(singles.size()); }
+  // Of one line of channels.
+  void sketch(std::span<const double> channels, const double* multipliers,
+              std::span<double> into) const;
 };
 
 class Sketch {

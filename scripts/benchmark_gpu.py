@@ -6,7 +6,6 @@ if a case fails, or lacks either time.
 """
 
 import argparse
-import json
 import re
 import statistics
 import subprocess
@@ -16,13 +15,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+
+from stored_run import PROGRAM, Record, cases_of, read_run
 
 ROOT = Path(__file__).resolve().parent.parent
 TYPES = ["f32", "tf32", "f16", "bf16"]
 PURPOSES = {"FWD_I": "inference", "FWD_D": "training", "BWD_DW": "training"}
-
-Record = dict[str, Any]
 
 
 @dataclass
@@ -120,8 +118,7 @@ def print_means(entries: dict[Key, Entry]) -> None:
 
 
 def read_cases(reports: Iterable[Path]) -> list[Record]:
-    records = [json.loads(line) for report in reports for line in report.read_text().splitlines()]
-    return [record for record in records if record["type"] == "case"]
+    return [case for report in reports for case in cases_of(read_run(report))]
 
 
 def run(binary: Path, words: Sequence[str], report: Path) -> None:
@@ -152,7 +149,7 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     add = parser.add_argument
-    add("--binary", type=Path, default=ROOT / "build" / "benchrnn", help="benchrnn")
+    add("--binary", type=Path, default=PROGRAM, help="benchrnn")
     add("--batch", type=Path, default=ROOT / "inputs" / "gpu_table", help="the problems")
     add("--options", default="", help="more for benchrnn, as in --options=--mode=CP")
     add("--skip", nargs="+", default=[], help="cuDNN algorithms not to try")

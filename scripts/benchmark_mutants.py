@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
+from stored_run import PROGRAM
 
 
 @dataclass(frozen=True)
@@ -272,7 +272,7 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     add = parser.add_argument
-    add("--binary", type=Path, default=BUILD / "benchrnn", help="benchrnn")
+    add("--binary", type=Path, default=PROGRAM, help="benchrnn")
     add("--backend", default="onednn", help="the module to wrap: a built one's name, or a path")
     add("--engine", default="cpu", help="benchrnn's --engine")
     add("--types", nargs="+", choices=TYPES, default=["f32"], help="data types")

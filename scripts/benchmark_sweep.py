@@ -120,7 +120,7 @@ class Sweep:
                 once, tenfold = (self.usage(self.program, f"{options} {line}") for line in lines)
                 time, memory = tenfold.seconds / once.seconds, tenfold.megabytes / once.megabytes
                 print(
-                    f"ten times the {name}: {time:.1f} times the time, {memory:.1f} the memory  {options}"
+                    f"10x the {name}: {time:4.1f}x the time, {memory:4.1f}x the memory  {options}"
                 )
                 yield max(time, memory) / 10
 
@@ -134,9 +134,8 @@ def main() -> int:
     options = parser.parse_args()
     sweep = Sweep(str(options.benchrnn), options.benchdnn, options.rounds)
     ratios = list(sweep.beside_benchdnn(options.only))
-    print(
-        f"geometric mean {statistics.geometric_mean(ratios):.2f} of {len(ratios)}, highest {max(ratios):.2f}"
-    )
+    mean = statistics.geometric_mean(ratios)
+    print(f"geometric mean {mean:.2f} of {len(ratios)}, highest {max(ratios):.2f}")
     if not options.only:
         ratios += sweep.growth()
     return 1 if max(ratios) > 1 else 0

@@ -15,8 +15,8 @@ enum class GuardedEnd : uint8_t { back, front };
 struct BufferStyle {
   GuardedEnd guarded_end = GuardedEnd::back;
   std::byte poison{0xFF};  // NaN in every floating-point type
-  bool is_for_timing =
-      false;  // then on small pages, as an application has, though huge ones fill faster
+  // Then on small pages, as an application has, though huge ones fill faster.
+  bool is_for_timing = false;
 };
 
 class Buffer {

@@ -1,7 +1,6 @@
 #include "driver/data/operands.hpp"
 
 #include <algorithm>
-
 #include <cstring>
 
 namespace benchrnn {

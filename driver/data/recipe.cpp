@@ -41,12 +41,7 @@ ref::Quantization draw_quantization(const Case& c) {
   const ref::Problem& problem = c.problem;
   const ref::Format& levels = format_of(c.config->src_layer);
   // States within +-1 then fill the levels, and still a sum of two directions cannot saturate.
-  ref::Quantization grid{63,
-                         levels.lowest < 0 ? 0.0F : 64.0F,
-                         static_cast<float>(levels.lowest),
-
-                         {},
-                         {}};
+  ref::Quantization grid{63, levels.lowest < 0 ? 0.0F : 64.0F, static_cast<float>(levels.lowest)};
   grid.weight_scales = draw_scales(
       c, Tensor::weights_layer, std::max(problem.input_channels, problem.state_channels),
       c.per_channel_scales ? problem.gates() * problem.hidden_channels : 1);

@@ -1,7 +1,6 @@
 #include "driver/host/primitive.hpp"
 
 #include <hwy/cache_control.h>
-
 #include <omp.h>
 
 #include <algorithm>

@@ -133,20 +133,21 @@ class Reader {
     if (++inclusions_ > kMostInclusions || batch_bytes_ > kMostBatchBytes) {
       throw UsageError("a run includes batch files at most 100,000 times, and 256 MiB in all");
     }
-    std::erase(folders_, path.parent_path());
-    folders_.push_back(path.parent_path());
+    look_first_in(path.parent_path());
 
     open_files_.push_back(identity);
     BatchWords words(text);
     while (const auto word = words.next()) {
       read_located(*word, [&] { return fmt::format("{}:{}", path.string(), words.line()); });
       // An inner file may have come from another folder, which holds a file of the same name.
-      if (folders_.back() != path.parent_path()) {
-        std::erase(folders_, path.parent_path());
-        folders_.push_back(path.parent_path());
-      }
+      if (word->starts_with("--batch")) look_first_in(path.parent_path());
     }
     open_files_.pop_back();
+  }
+
+  void look_first_in(const fs::path& folder) {
+    std::erase(folders_, folder);
+    folders_.push_back(folder);
   }
 
   void read_random(int64_t count) {

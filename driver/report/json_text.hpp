@@ -25,8 +25,8 @@ StoredRecord read_record(std::string_view line);
 struct Request {
   std::vector<std::vector<std::string>> cases;  // each as its repro words
   int threads = 0;
-  bool only_describe =
-      false;  // then a result's reason describes the backend, or says why it failed
+  // Then a result's reason describes the backend, or says why it failed.
+  bool only_describe = false;
   std::string against;
   double risk = 0;
 

@@ -124,8 +124,7 @@ std::string time_line(const Result& result) {
   const Timing& time = measured.time;
   return fmt::format(
       "time: case {} median {:.4g} ms ({}: {:.4g} to {:.4g}), spread {:.1f}%, {} runs{}, "
-      "workspace "
-      "{} B, scratch {} B\n",
+      "workspace {} B, scratch {} B\n",
       result.index, time.median, estimate_median(time.samples, 0.05).is_bounded ? "95%" : "range",
       time.low, time.high, 100 * time.spread, time.runs, time.settled ? "" : ", NOT SETTLED",
       measured.workspace_bytes, measured.scratch_bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 
 #include "driver/options/case_options.hpp"
 #include "driver/options/descriptor.hpp"

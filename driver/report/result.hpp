@@ -3,7 +3,7 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
+
 #include <memory>
 #include <string>
 #include <string_view>

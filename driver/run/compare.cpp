@@ -44,19 +44,19 @@ std::string differences(const RunHeader& old, const RunHeader& fresh) {
                             fmt::join(fresh.libraries, "; "));
 }
 
-}  // namespace
+struct Matching {
+  std::vector<std::pair<const Result*, const Result*>> pairs;  // old and new
+  std::string notes;                                           // on the others
+};
 
-int compare_runs(const RunSettings& settings) {
-  const StoredRun old = read_stored_run(settings.stored_runs[0]);
-  const StoredRun fresh = read_stored_run(settings.stored_runs[1]);
+Matching match_problems(const StoredRun& old, const StoredRun& fresh) {
   std::map<std::string, std::deque<const Result*>> unmatched;
   for (const auto& [index, result] : old.results) {
     if (result.is_timed()) unmatched[problem_of(result)].push_back(&result);
   }
-  std::vector<std::pair<const Result*, const Result*>> pairs;
-  std::string notes, faults = fresh.is_finished ? "" : "incomplete: the new run did not finish\n";
+  Matching matching;
+  auto& [pairs, notes] = matching;
   for (const auto& [index, result] : fresh.results) {
-    if (is_failure(result.status)) faults += case_line(result);
     if (!result.is_timed()) continue;
     std::deque<const Result*>& earlier = unmatched[problem_of(result)];
     if (earlier.empty()) {
@@ -68,6 +68,19 @@ int compare_runs(const RunSettings& settings) {
   }
   for (const auto& [problem, left] : unmatched) {
     if (!left.empty()) notes += fmt::format("timed only in the old run: {}\n", problem);
+  }
+  return matching;
+}
+
+}  // namespace
+
+int compare_runs(const RunSettings& settings) {
+  const StoredRun old = read_stored_run(settings.stored_runs[0]);
+  const StoredRun fresh = read_stored_run(settings.stored_runs[1]);
+  const auto [pairs, notes] = match_problems(old, fresh);
+  std::string faults = fresh.is_finished ? "" : "incomplete: the new run did not finish\n";
+  for (const auto& [index, result] : fresh.results) {
+    if (is_failure(result.status)) faults += case_line(result);
   }
   if (pairs.empty() && faults.empty())
     throw UsageError("the runs have no timed problem in common; make both with --mode=P");

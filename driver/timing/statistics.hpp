@@ -10,8 +10,8 @@ namespace benchrnn {
 
 struct Estimate {
   double median = 0, low = 0, high = 0;
-  bool is_bounded =
-      false;  // false: too few samples for the confidence, so low and high are extremes
+  // False: too few samples for the confidence, so low and high are extremes.
+  bool is_bounded = false;
 
   [[nodiscard]] double half_width() const { return (high - low) / (2 * median); }
   bool operator==(const Estimate&) const = default;

@@ -76,16 +76,17 @@ class Group {
     std::counting_semaphore<> created(0);
     std::atomic<int> compiled = 0, unfilled = count_;
     const auto compile = [&] {
-      omp_set_num_threads(threads);
       for (int at = 0; created.acquire(), (at = compiled++) < count_;) advance(at, &Job::compile);
     };
     const auto fill = [&] {
       omp_set_num_threads(1);
       for (int at = 0; (at = --unfilled) >= 0;) advance(at, &Job::fill);
+      omp_set_num_threads(threads);
     };
     std::vector<std::jthread> helpers;
     for (int thread = 1; thread < threads; ++thread) {
       helpers.emplace_back([&] {
+        omp_set_num_threads(threads);
         compile();
         fill();
       });

@@ -4,7 +4,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "driver/check/check.hpp"
 #include "driver/data/memory_limit.hpp"
@@ -13,7 +12,7 @@
 #include "driver/options/usage_error.hpp"
 #include "driver/options/words.hpp"
 #include "driver/timing/stopwatch.hpp"
-#include "driver/timing/timed_primitive.hpp"
+
 #include "driver/worker/cost.hpp"
 #include "driver/worker/wrong_tensors.hpp"
 
@@ -209,54 +208,13 @@ void Job::judge() {
   filling_ = {};
 }
 
-void Job::measure_creation() {
-  Measurement& measured = result_.measured;
-  const Stopwatch stopwatch;
-  Primitive again(case_, problem_, tried_);
-  measured.create_again_ms = stopwatch.milliseconds();
-  again.prepare();
-  measured.prepare_again_ms = stopwatch.milliseconds() - measured.create_again_ms;
-  measured.input_bytes = measured.output_bytes = 0;
-  for (const ref::Tensor tensor : ref::kTensors) {
-    const bool is_written = is_output(tensor) && is_gradient(tensor) == problem_.is_backward();
-    (is_written ? measured.output_bytes : measured.input_bytes) +=
-        static_cast<int64_t>(extent_bytes(again.shapes()[tensor]));
-  }
-}
+Contestant Job::contestant() { return {case_, problem_, *primitive_, result_.measured}; }
 
 void Job::time(Job* baseline, double risk) {
   stage([&] {
-    std::vector<Job*> jobs{this};
-    if (baseline != nullptr) jobs.push_back(baseline);
-    std::array<std::optional<TimedPrimitive>, 2> timed;
-    std::vector<Subject> subjects;
-    for (size_t at = 0; at < jobs.size(); ++at) {
-      jobs[at]->measure_creation();
-      subjects.emplace_back([&, at] { return timed[at]->run(); });
-    }
-    // Each takes the memory that the other had, and they go first by turns.
-    std::vector<size_t> order(jobs.size());
-    std::iota(order.begin(), order.end(), 0);
-    const auto load = [&] {
-      std::ranges::reverse(order);
-      for (const size_t at : order) {
-        if (timed[at]) jobs[at]->primitive_->store();
-        timed[at].reset();
-      }
-      for (const size_t at : order) {
-        timed[at].emplace(jobs[at]->case_, jobs[at]->problem_, *jobs[at]->primitive_);
-      }
-    };
-    const FlushingDenormals flushing;
-    load();
-    const Stopwatch stopwatch;
-    std::vector<Timing> timings = sample(
-        subjects, {case_.time_limit(), case_.fixed_runs, risk},
-        [&] { return stopwatch.milliseconds(); }, load);
-    for (size_t at = 0; at < jobs.size(); ++at) {
-      jobs[at]->primitive_->store();
-      jobs[at]->result_.measured.time = std::move(timings[at]);
-    }
+    std::vector<Contestant> contestants{contestant()};
+    if (baseline != nullptr) contestants.push_back(baseline->contestant());
+    time_by_turns(contestants, risk);
     if (baseline == nullptr) return;
     result_.baseline = baseline->result_.measured;
     result_.ratio =

@@ -6,6 +6,7 @@
 #include "driver/data/fill.hpp"
 #include "driver/host/primitive.hpp"
 #include "driver/report/result.hpp"
+#include "driver/worker/contest.hpp"
 
 namespace benchrnn {
 
@@ -39,7 +40,7 @@ class Job {
   void compare_runs();
   bool has_damage(const Operands& operands);
   void check(const Operands& operands);
-  void measure_creation();
+  Contestant contestant();
 
   Case case_;
   std::vector<std::string> tried_;

@@ -1,0 +1,21 @@
+// Timing one primitive, or two by turns.
+#pragma once
+
+#include <span>
+
+#include "driver/host/primitive.hpp"
+#include "driver/report/result.hpp"
+
+namespace benchrnn {
+
+struct Contestant {
+  const Case& c;
+  const ref::Problem& problem;
+  Primitive& primitive;
+  Measurement& measured;  // gets the times and the sizes
+};
+
+// Under the first one's limits. `risk` is that of the ratio's interval.
+void time_by_turns(std::span<const Contestant> contestants, double risk);
+
+}  // namespace benchrnn
