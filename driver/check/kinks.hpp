@@ -11,8 +11,8 @@ namespace benchrnn {
 
 // Whether a row's gradients have enough channels to tell one flip from several others.
 inline bool are_kinks_distinct(const ref::Problem& problem) {
-  return problem.hidden_channels >= 16 &&
-         problem.input_channels >= std::max<int64_t>(16, problem.hidden_channels / 4);
+  return problem.hidden_channels >= 32 &&
+         problem.input_channels >= std::max<int64_t>(32, problem.hidden_channels / 4);
 }
 
 struct KinkDecisions {
