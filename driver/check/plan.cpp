@@ -89,11 +89,10 @@ std::vector<Block> Planner::thorough() const {
   return blocks;
 }
 
-Block Planner::trial(int64_t row, int round) const {
+Block Planner::trial(int64_t row, int round, bool follows_decisions) const {
   Block block = with_draws({&row, 1}, 1 + round * (kLanes - 1), may_waver());
-  // Such a decision could itself be noise, so it tightens only the parameters' gradients.
-  if (may_waver() && !are_kinks_distinct(model_.problem)) {
-    for (ref::Lane& lane : block) lane.decisions = {};
+  for (ref::Lane& lane : block) {
+    if (!follows_decisions) lane.decisions = {};
   }
   return block;
 }

@@ -26,7 +26,7 @@ class Planner {
   // Every row, each with three draws.
   [[nodiscard]] std::vector<ref::Block> thorough() const;
   // One row, and the round's seven draws of it.
-  [[nodiscard]] ref::Block trial(int64_t row, int round) const;
+  [[nodiscard]] ref::Block trial(int64_t row, int round, bool follows_decisions) const;
 
   [[nodiscard]] std::vector<int64_t> longest_first() const;
   [[nodiscard]] bool may_waver() const;

@@ -117,12 +117,11 @@ int most_rounds(const ref::Problem& problem) {
   return narrowest < (problem.quantization ? 64 : 16) ? 6 : 2;
 }
 
-}  // namespace
-
-Findings try_row(const ref::Model& model, const Planner& planner, int64_t row, ref::Tape& tape) {
+Findings judge_by_rounds(const ref::Model& model, const Planner& planner, int64_t row,
+                         bool follows_decisions, ref::Tape& tape) {
   ref::PerTensor<NoiseTally> tallies;
   for (int round = 0;; ++round) {
-    run_grid(model, planner.trial(row, round), tape, nullptr);
+    run_grid(model, planner.trial(row, round, follows_decisions), tape, nullptr);
     ref::PerTensor<RowNoise> noises;
     for (const Tensor tensor : row_outputs(model.problem)) {
       tallies[tensor].add_round(tape.outputs[tensor], slices_of(model.tensors[tensor]));
@@ -135,6 +134,20 @@ Findings try_row(const ref::Model& model, const Planner& planner, int64_t row, r
         (!findings.has_failure() || (!planner.may_waver() && findings.is_grossly_wrong()));
     if (is_plain || round + 1 == most_rounds(model.problem)) return findings;
   }
+}
+
+}  // namespace
+
+Findings try_row(const ref::Model& model, const Planner& planner, int64_t row, ref::Tape& tape) {
+  if (!planner.may_waver()) return judge_by_rounds(model, planner, row, true, tape);
+  // Below f32 a decision at the kink may be wrong, though not by much. So a near miss, and a row
+  // too narrow to decide, are judged with either side of every close call.
+  constexpr double kNearMiss = 4;
+  if (model.problem.has_relu() && are_kinks_distinct(model.problem)) {
+    const Findings findings = judge_by_rounds(model, planner, row, true, tape);
+    if (!findings.has_failure() || findings.error_ratio > kNearMiss) return findings;
+  }
+  return judge_by_rounds(model, planner, row, false, tape);
 }
 
 }  // namespace benchrnn
