@@ -1,4 +1,4 @@
-// Shows two faults of cuDNN's persistent algorithms with none of benchrnn's code. It prints a line
+// Shows three faults of cuDNN with none of benchrnn's code. It prints a line
 // for each, which starts with "present" or "absent".
 #include <algorithm>
 #include <cmath>
@@ -56,9 +56,41 @@ void show_wrong_small_lstm() {
               differing > 0 ? "present" : "absent", differing, x.size());
 }
 
+// With zero input, state and bias, and every weight w, the gradient of a GRU's initial state is
+// 1/2 + channels * w / 4. Returns its worst error over some w, in roundoffs.
+double gru_gradient_error(int channels) {
+  using T = __nv_bfloat16;
+  cudnnHandle_t handle;
+  check(cudnnCreate(&handle));
+  const PlainRnn<T> rnn(handle, {CUDNN_GRU, 1, 4, channels}, CUDNN_RNN_ALGO_STANDARD,
+                        CUDNN_FWD_MODE_TRAINING);
+  const auto filled = [&](T value) { return on_device(std::vector<T>(4 * channels, value)); };
+  double worst = 0;
+  for (const T weight : {0.0009F, 0.005F, 0.02F}) {
+    std::vector<T> weights(rnn.weight_bytes / sizeof(T), 0);
+    std::fill_n(weights.begin(), 6 * channels * channels, weight);
+    const auto held = on_device(weights), diff_weights = on_device(weights);
+    const auto zeros = filled(0), ones = filled(1), y = filled(0), diff_x = filled(0),
+               diff_h = filled(0);
+    rnn.forward(held.get(), {zeros.get(), zeros.get()}, {y.get()});
+    rnn.backward(held.get(), {zeros.get(), zeros.get()}, {y.get()}, {ones.get()},
+                 {diff_x.get(), diff_h.get()}, diff_weights.get());
+    const double exact = 0.5 + channels * float{weight} / 4.0;
+    worst = std::max(worst, std::abs(float{on_host(diff_h, 1)[0]} / exact - 1) * 0x1p8);
+  }
+  return worst;
+}
+
+void show_sums_in_bf16() {
+  const double error = gru_gradient_error(255);
+  std::printf("%s: STANDARD adds in bf16 (%.1f roundoffs off at 255 channels, %.1f at 256)\n",
+              error > 4 ? "present" : "absent", error, gru_gradient_error(256));
+}
+
 }  // namespace
 
 int main() {
   show_approximate_tanh();
   show_wrong_small_lstm();
+  show_sums_in_bf16();
 }

@@ -106,12 +106,13 @@ def test_cudnn_algorithm_is_selected_by_name(cases, name):
     [
         (0, "--impl=persist_static --activation=TANH l1t1mb8sic64"),
         (1, f"--impl=persist_small_h {LSTM} --cfg=f16 l1t2mb64sic48"),
+        (2, "--seed=12 --prop=BWD_DW --cfg=bf16 --alg=LBR_GRU --direction=sum l1t1mb4sic255"),
     ],
 )
 def test_cudnn_fails_just_where_a_standalone_program_shows_its_bug(line, problem):
     is_present = execute(built("cudnn_bugs")).stdout.splitlines()[line].startswith("present")
     done = execute(PROGRAM, "--engine=gpu", "--backend=cudnn", *problem.split())
-    assert ("0:FAILED (wrong dst_layer" if is_present else "0:PASSED") in done.stdout
+    assert ("0:FAILED (wrong d" if is_present else "0:PASSED") in done.stdout
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
