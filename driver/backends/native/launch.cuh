@@ -63,6 +63,14 @@ template <class Body>
   requires requires { Body::Step::kWidth; }
 constexpr int kWidthOf<Body> = Body::Step::kWidth;
 
+// From Hopper on, a cell kernel starts while the kernel before it ends. Until this returns, it may
+// read only the problem's inputs.
+__device__ inline void await_earlier_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
 // A body that is hot has a Step. It can prepare() its channels once, and fetch() a row's inputs
 // apart from using them, so that several loads are in flight together.
 template <class Body>
@@ -70,6 +78,7 @@ __device__ void run_rows(const Body& body, int row, int end, int unit) {
   if constexpr (requires { body.prepare(unit); }) {
     constexpr int kTogether = 4 / kWidthOf<Body>;
     const auto step = body.prepare(unit);
+    await_earlier_kernel();
 #pragma unroll 1
     for (; row < end; row += kTogether) {
       decltype(body.fetch(step, row, unit)) inputs[kTogether];
@@ -82,6 +91,7 @@ __device__ void run_rows(const Body& body, int row, int end, int unit) {
       }
     }
   } else {
+    await_earlier_kernel();
 #pragma unroll 1
     for (; row < end; ++row) body(row, unit);
   }
@@ -102,9 +112,15 @@ void for_each(int rows, int units, cudaStream_t stream, const Body& body) {
   const int across = units / kWidthOf<Body>;
   const int thread_rows = (rows - 1) / std::max(1, kEnoughThreads / across) + 1;
   const int threads = ((rows - 1) / thread_rows + 1) * across;
-  for_each_kernel<<<(threads - 1) / kCellThreads + 1, kCellThreads, 0, stream>>>(body, rows, across,
-                                                                                 thread_rows);
-  cuda::check_launch("launching a cell kernel");
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{.gridDim = dim3((threads - 1) / kCellThreads + 1),
+                                  .blockDim = kCellThreads,
+                                  .stream = stream,
+                                  .attrs = &early,
+                                  .numAttrs = body.sweep.launches_early ? 1U : 0U};
+  cuda::check(cudaLaunchKernelEx(&config, for_each_kernel<Body>, body, rows, across, thread_rows),
+              "launching a cell kernel");
 }
 
 }  // namespace benchrnn::native

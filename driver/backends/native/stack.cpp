@@ -26,6 +26,7 @@ View input_gates(const Sweep& sweep) {
 
 Stack::Stack(cuda::Residence& residence, Implementation implementation)
     : problem_(residence.problem),
+      device_(residence.device),
       tensors_(residence.mirrors),
       stream_(residence.device.stream),
       implementation_(std::move(implementation)),
@@ -45,7 +46,9 @@ void Stack::upload_scales() const {
   upload(buffers_.projection_scales, problem_.quantization.projection_scales);
 }
 
-Wiring Stack::wiring_of(int64_t layer) const { return {problem_, tensors_, buffers_, layer}; }
+Wiring Stack::wiring_of(int64_t layer) const {
+  return {problem_, device_, tensors_, buffers_, layer};
+}
 
 Stack::Sweeps Stack::sweeps_of(int64_t layer) const {
   Sweeps sweeps{wiring_of(layer).sweep(0)};

@@ -38,6 +38,7 @@ class Stack {
   void sum_vector_gradients(int64_t layer, int direction, const Sweep& sweep) const;
 
   const benchrnn_problem& problem_;
+  const cuda::Device& device_;
   const cuda::Mirrors& tensors_;
   cudaStream_t stream_;
   Implementation implementation_;

@@ -41,6 +41,7 @@ struct Sweep {
   int output_channels = 0;
   bool reversed = false;
   bool keeps_gates = false;
+  bool launches_early = false;  // see await_earlier_kernel()
   const int32_t* lengths = nullptr;
   Activations activations;
   Quantization quantization;

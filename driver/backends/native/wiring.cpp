@@ -68,6 +68,7 @@ Sweep Wiring::sweep(int direction) const {
       .output_channels = static_cast<int>(problem.output_channels),
       .reversed = cuda::runs_right_to_left(problem, direction),
       .keeps_gates = problem.purpose != BENCHRNN_INFERENCE,
+      .launches_early = device.properties.major >= 9,
       .lengths = tensors.lengths(),
       .activations = activations_of(problem),
       .quantization = quantization_of(problem, buffers),

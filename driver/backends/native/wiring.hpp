@@ -18,6 +18,7 @@ struct Wiring {
   [[nodiscard]] View diff_input(int direction) const;
 
   const benchrnn_problem& problem;
+  const cuda::Device& device;
   const cuda::Mirrors& tensors;
   const Buffers& buffers;
   int64_t layer;
