@@ -92,10 +92,10 @@ def test_a_read_past_a_tensor_is_a_crash_that_names_it(benchrnn):
     assert run.cases[0].remarks == "(crashed: SIGSEGV) (in the backend, past the end of src_layer)"
 
 
-def test_an_overrun_of_the_librarys_own_scratch_is_caught(benchrnn):
-    assert benchrnn("--alg=VANILLA_GRU", "--prop=BWD_DW", "l1t1mb64sic8slc256").statuses == [
-        "FAILED"
-    ]
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_an_overrun_of_the_librarys_own_scratch_is_caught(benchrnn, threads):
+    words = ["--alg=VANILLA_GRU", "--prop=BWD_DW", "--mb=32,64", "l1t1sic8slc256"]
+    assert benchrnn(*words, OMP_NUM_THREADS=threads).statuses == ["FAILED"] * 2
 
 
 def test_random_problems_shrink_to_the_known_bugs(benchrnn):

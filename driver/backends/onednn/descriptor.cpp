@@ -15,12 +15,15 @@ constexpr const char* kSetLinearScales =
 
 constexpr int kPerGateAndChannel = 1 << 3 | 1 << 4, kPerProjectedChannel = 1 << 3;
 
-Attributes pass_attributes(const Library& library, const benchrnn_problem& problem) {
+Attributes pass_attributes(const Library& library, const benchrnn_problem& problem,
+                           bool is_serving) {
   constexpr std::array kMath{dnnl_fpmath_mode_strict, dnnl_fpmath_mode_tf32, dnnl_fpmath_mode_f16,
                              dnnl_fpmath_mode_bf16, dnnl_fpmath_mode_any};
   Attributes attributes = quantization_attributes(library, problem);
   DNNL_CALL(library, primitive_attr_set_fpmath_mode, attributes.get(), kMath[problem.math]);
-  if (problem.user_scratchpad != 0) {
+  // The library gives live primitives one scratchpad, of the largest's size. Backward could overrun
+  // its own part of that unseen, so the forward pass that serves it keeps out.
+  if (problem.user_scratchpad != 0 || is_serving) {
     DNNL_CALL(library, primitive_attr_set_scratchpad_mode, attributes.get(),
               dnnl_scratchpad_mode_user);
   }
@@ -42,11 +45,11 @@ dnnl_status_t create(const Library& library, const benchrnn_problem& problem,
   constexpr std::array kDirections{dnnl_unidirectional_left2right, dnnl_unidirectional_right2left,
                                    dnnl_bidirectional_concat, dnnl_bidirectional_sum};
   constexpr std::array kActivations{dnnl_eltwise_relu, dnnl_eltwise_tanh, dnnl_eltwise_logistic};
-  const Attributes attributes = pass_attributes(library, problem);
+  const bool is_serving = problem.purpose == BENCHRNN_GRADIENTS && !forward;
+  const Attributes attributes = pass_attributes(library, problem, is_serving);
   const dnnl_prop_kind_t forward_kind =
       problem.purpose == BENCHRNN_INFERENCE ? dnnl_forward_inference : dnnl_forward_training;
   // As through oneDNN's C++ interface, a forward pass that serves a backward one gets no flag.
-  const bool is_serving = problem.purpose == BENCHRNN_GRADIENTS && !forward;
   const unsigned flags =
       problem.overwrite_gradients != 0 && !is_serving ? dnnl_rnn_flags_diff_weights_overwrite : 0;
 
