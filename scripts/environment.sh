@@ -4,7 +4,10 @@ prefix=$root/.env
 
 install_dependencies() {
   local wanted=$root/scripts/environment.yml
-  cmp -s "$wanted" "$prefix/environment.yml" && return
+  # Neither the packages nor a build folder survive a move of the checkout.
+  local stamp
+  stamp="$prefix $(cat "$wanted")"
+  [[ $(cat "$prefix/stamp" 2>/dev/null) == "$stamp" ]] && return
   local tool
   tool=$(type -P micromamba mamba conda | head -n 1) || true
   if [[ -z $tool ]]; then
@@ -17,9 +20,9 @@ TEXT
     exit 2
   fi
   echo "benchrnn: installing the dependencies into $prefix" >&2
-  rm -rf "$prefix"
+  rm -rf "$prefix" "$root"/{build,build-sanitize}/{CMakeCache.txt,options}
   "$tool" env create --yes --quiet --prefix "$prefix" --file "$wanted" >&2
-  cp "$wanted" "$prefix/environment.yml"
+  echo "$stamp" >"$prefix/stamp"
 }
 
 # The GPU backends are built where they could run, or as BENCHRNN_CUDA=ON or OFF says.
@@ -41,7 +44,7 @@ build() {
   local options=(-G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$compiler"
     -DBENCHRNN_CUDA="$(wants_cuda)" "$@")
   if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "${options[*]}" ]]; then
-    echo "benchrnn: building in $folder" >&2
+    echo "benchrnn: building in $folder, which takes some minutes; the progress is in $folder/log" >&2
     CUDAHOSTCXX=$compiler cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" >&2
     echo "${options[*]}" >"$folder/options"
   fi

@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 project(plain_lstm LANGUAGES CXX)
 find_package(benchrnn REQUIRED)
 

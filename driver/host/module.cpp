@@ -41,8 +41,9 @@ Module find_module(const std::string& name) {
                                  name, name == "onednn" ? "ONEDNN" : "CUDA"));
   }
   if (!fs::is_regular_file(name)) {
-    throw UsageError(
-        fmt::format("'{}' is not onednn, cudnn, native or the path of a library", name));
+    throw UsageError(fmt::format(
+        "'{}' is not onednn, cudnn, native or the path of a library, such as lib/libdnnl.so.3",
+        name));
   }
   const fs::path path = fs::absolute(name);
   if (!path.filename().string().starts_with("libdnnl")) return {open_module(path), {}, {}};

@@ -67,7 +67,8 @@ Condition read_condition(const std::string& word) {
   const auto* dimension = std::ranges::find(kDimensions, key, &Dimension::key);
   if (dimension == kDimensions.end()) {
     throw UsageError(
-        "expected --OPTION=GLOB, a size such as t>1, name=GLOB, impl=GLOB or fails=GLOB");
+        "expected --OPTION=GLOB, a size such as t>1, name=GLOB, impl=GLOB, fails=GLOB or "
+        "sometimes");
   }
   // N, or N*SIZE.
   const Names factors = split(value, '*');
@@ -96,7 +97,9 @@ KnownFailures::Entry KnownFailures::read_entry(std::string_view line) {
       break;
     }
     try {
-      if (word->starts_with("fails=")) {
+      if (*word == "sometimes") {
+        entry.may_pass = true;
+      } else if (word->starts_with("fails=")) {
         entry.faults = checked_faults(word->substr(word->find('=') + 1));
       } else {
         entry.conditions.push_back(read_condition(*word));
@@ -149,7 +152,7 @@ void KnownFailures::apply(Result& result) const {
     }
     const size_t explained = std::erase_if(
         unexplained, [&](const std::string& fault) { return matches(entry.faults, fault); });
-    if (first == nullptr && (explained > 0 || has_passed)) first = &entry;
+    if (first == nullptr && (explained > 0 || (has_passed && !entry.may_pass))) first = &entry;
   }
   if (first == nullptr || !unexplained.empty()) return;
   if (has_passed) {

@@ -17,7 +17,8 @@ class KnownFailures {
   // Throws a UsageError that names the line of a mistake.
   explicit KnownFailures(const std::string& name);
 
-  // A failure becomes known only if each of its faults is. A listed case that passed gets a note.
+  // A failure becomes known only if each of its faults is. A listed case that passed gets a note,
+  // unless it fails only `sometimes`.
   void apply(Result& result) const;
 
   // Of the file, white space aside; empty if there is none.
@@ -27,6 +28,7 @@ class KnownFailures {
   struct Entry {
     std::vector<std::function<bool(const Result&)>> conditions;
     std::string faults = "*", reason;
+    bool may_pass = false;
   };
 
   static Entry read_entry(std::string_view line);

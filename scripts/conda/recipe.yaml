@@ -2,8 +2,13 @@ package:
   name: benchrnn
   version: 0.1.0
 
+# This checkout, or the repository that BENCHRNN_GIT names.
 source:
-  path: ../..
+  - if: env.exists("BENCHRNN_GIT")
+    then:
+      git: ${{ env.get("BENCHRNN_GIT", default="") }}
+    else:
+      path: ../..
 
 build:
   script:

@@ -129,6 +129,8 @@ def test_a_known_failure_that_passes_is_reported(benchrnn, tmp_path):
     run = benchrnn(f"--known-failures={tmp_path}/known", "sic4", "sic5")
     assert run.output.count("passes, though listed as a known failure: fixed long ago") == 1
     assert run.status == 0
+    (tmp_path / "known").write_text("sic=4 sometimes : depends on the threads")
+    assert "known" not in benchrnn(f"--known-failures={tmp_path}/known", "sic4").output
 
 
 @pytest.mark.parametrize(
