@@ -117,6 +117,15 @@ int most_rounds(const ref::Problem& problem) {
   return narrowest < (problem.quantization ? 64 : 16) ? 6 : 2;
 }
 
+// Near chaos, a few draws may all miss the long tail that a correct kernel has met.
+constexpr int kRoundsNearChaos = 18;
+
+bool is_near_chaos(const ref::Problem& problem, const RowNoise& states) {
+  return !problem.quantization && std::ranges::any_of(states.slices, [](const SliceNoise& slice) {
+    return slice.strength.noise > kLinearNoise / 8 * slice.strength.signal;
+  });
+}
+
 Findings judge_by_rounds(const ref::Model& model, const Planner& planner, int64_t row,
                          bool follows_decisions, ref::Tape& tape) {
   ref::PerTensor<NoiseTally> tallies;
@@ -125,14 +134,20 @@ Findings judge_by_rounds(const ref::Model& model, const Planner& planner, int64_
     ref::PerTensor<RowNoise> noises;
     for (const Tensor tensor : row_outputs(model.problem)) {
       tallies[tensor].add_round(tape.outputs[tensor], slices_of(model.tensors[tensor]));
-      noises[tensor] = tallies[tensor].noise(planner.may_waver());
+      // ReLU's kink moves only gradients.
+      const bool wavers =
+          planner.may_waver() && (model.problem.quantization || is_gradient(tensor));
+      noises[tensor] = tallies[tensor].noise(wavers);
     }
     const Findings findings = judge_row(model, row, noises);
     // More draws would only sharpen the bounds.
     const bool is_plain =
         findings.doubt.empty() && findings.drowned_rows == 0 && !findings.has_lost_track &&
         (!findings.has_failure() || (!planner.may_waver() && findings.is_grossly_wrong()));
-    if (is_plain || round + 1 == most_rounds(model.problem)) return findings;
+    const bool needs_tails =
+        findings.has_failure() && is_near_chaos(model.problem, noises[Tensor::dst_layer]);
+    if (is_plain || round + 1 >= (needs_tails ? kRoundsNearChaos : most_rounds(model.problem)))
+      return findings;
   }
 }
 
