@@ -127,6 +127,7 @@ def test_a_verbose_log_gives_back_its_problems(benchrnn, tmp_path):
     )
     found = [case.repro for case in benchrnn("--mode=L", f"--from-verbose={tmp_path}/log").cases]
     served = problems[2].replace("BWD_DW", "FWD_D").replace(" --flags=O", "")
+    served = served.replace(" l1", " --attr-scratchpad=user l1")
     expected = [(problems[0], 1), (problems[1], 2), (served, 1), (problems[2], 1)]
     assert found == [f'--mode=L --rnn {problem}n"calls*{calls}"' for problem, calls in expected]
 

@@ -143,16 +143,6 @@ def test_chaos_fails_a_wrong_kernel_and_no_right_one(benchrnn, tmp_path, cell, g
     assert planted(benchrnn, "scale_10%:dst_layer", *words) == ["FAILED"]
 
 
-@pytest.mark.parametrize(("config", "seeds"), [("f16", [0, 15, 20, 36]), ("bf16", [9, 21, 22, 37])])
-def test_the_long_tails_near_chaos_are_no_failure(benchrnn, tmp_path, config, seeds):
-    weights = np.random.default_rng(1).normal(size=(1, 1, 64, 1, 64)) * 1.5 / 8
-    np.save(tmp_path / "weights_iter.npy", weights)
-    words = [f"--data={tmp_path}", f"--cfg={config}", "--prop=FWD_I", "--alpha=0", "t200mb32sic64"]
-    for seed in seeds:
-        assert planted(benchrnn, "none", f"--seed={seed}", *words) in (["PASSED"], ["MISTRUSTED"])
-    assert planted(benchrnn, "scale_10%:dst_layer", *words) == ["FAILED"]
-
-
 def test_no_tensor_of_the_users_is_dropped_in_silence(benchrnn, tmp_path):
     np.save(tmp_path / "weights_peephole.npy", normal(2, 1, 3, 5))
     assert "add --with-peephole=true" in benchrnn(f"--data={tmp_path}", *LSTM).errors

@@ -3,8 +3,9 @@
 import re
 import subprocess
 
+import numpy as np
 import pytest
-from conftest import PROGRAM
+from conftest import PROGRAM, module_path
 
 KNOWN = "--known-failures=known_failures_onednn_3.13.4"
 
@@ -115,3 +116,15 @@ def test_random_problems_shrink_to_the_known_bugs(benchrnn):
 )
 def test_each_documented_bug_is_still_in_the_library(program):
     assert subprocess.run([program], capture_output=True, check=False).returncode == 1
+
+
+@pytest.mark.parametrize(("config", "seeds"), [("f16", [0, 15, 20, 36]), ("bf16", [9, 21, 22, 37])])
+def test_the_long_tails_near_chaos_are_no_failure(benchrnn, tmp_path, config, seeds):
+    weights = np.random.default_rng(1).normal(size=(1, 1, 64, 1, 64)) * 1.5 / 8
+    np.save(tmp_path / "weights_iter.npy", weights)
+    words = [f"--data={tmp_path}", f"--cfg={config}", "--alpha=0", "t200mb32sic64"]
+    for seed in seeds:
+        run = benchrnn("--backend=emulated", f"--seed={seed}", *words)
+        assert run.statuses in (["PASSED"], ["MISTRUSTED"])
+    bug = {"BENCHRNN_MUTANT": "scale_10%:dst_layer", "BENCHRNN_MUTANT_OF": module_path("emulated")}
+    assert benchrnn("--backend=mutant", *words, **bug).statuses == ["FAILED"]
