@@ -112,18 +112,17 @@ Findings judge_row(const ref::Model& model, int64_t row, const ref::PerTensor<Ro
   return findings;
 }
 
-int most_rounds(const ref::Problem& problem) {
-  const int64_t narrowest = problem.has_attention() ? 1 : narrowest_width(problem);
-  return narrowest < (problem.quantization ? 64 : 16) ? 6 : 2;
-}
-
-// Near chaos, a few draws may all miss the long tail that a correct kernel has met.
-constexpr int kRoundsNearChaos = 18;
-
 bool is_near_chaos(const ref::Problem& problem, const RowNoise& states) {
   return !problem.quantization && std::ranges::any_of(states.slices, [](const SliceNoise& slice) {
     return slice.strength.noise > kLinearNoise / 8 * slice.strength.signal;
   });
+}
+
+int most_rounds(const ref::Problem& problem, const Findings& findings, const RowNoise& states) {
+  // Near chaos, a few draws may all miss the long tail that a correct kernel has met.
+  if (findings.has_failure() && is_near_chaos(problem, states)) return 18;
+  const int64_t narrowest = problem.has_attention() ? 1 : narrowest_width(problem);
+  return narrowest < (problem.quantization ? 64 : 16) ? 6 : 2;
 }
 
 Findings judge_by_rounds(const ref::Model& model, const Planner& planner, int64_t row,
@@ -144,9 +143,7 @@ Findings judge_by_rounds(const ref::Model& model, const Planner& planner, int64_
     const bool is_plain =
         findings.doubt.empty() && findings.drowned_rows == 0 && !findings.has_lost_track &&
         (!findings.has_failure() || (!planner.may_waver() && findings.is_grossly_wrong()));
-    const bool needs_tails =
-        findings.has_failure() && is_near_chaos(model.problem, noises[Tensor::dst_layer]);
-    if (is_plain || round + 1 >= (needs_tails ? kRoundsNearChaos : most_rounds(model.problem)))
+    if (is_plain || round + 1 >= most_rounds(model.problem, findings, noises[Tensor::dst_layer]))
       return findings;
   }
 }

@@ -87,10 +87,11 @@ void avoid_ties(double scale, std::span<double> values) {
   }
 }
 
-[[noreturn]] void refuse_line(const fs::path& path, const ref::View& view, int64_t line) {
+[[noreturn]] void refuse_line(const fs::path& path, const NpyReader& file, const ref::View& view,
+                              int64_t line) {
   const ref::Format& format = format_of(view.type);
   std::vector<double> values(view.width());
-  NpyReader(path, view).read(line, values);
+  file.read(line, values);
   const auto bad =
       std::ranges::find_if_not(values, [&](double value) { return can_hold(format, value); });
   throw UsageError(fmt::format("{}: element {} is {}; expected {} from {:g} to {:g}", path.string(),
@@ -142,7 +143,7 @@ std::optional<double> read_user_tensor(const std::string& folder, const ref::Pro
     if (format.significand_bits < 24) round_to(format, into);
   });
   if (const auto bad = std::ranges::find(energies, -1); bad != energies.end())
-    refuse_line(file_of(folder, tensor), view, bad - energies.begin());
+    refuse_line(file_of(folder, tensor), file, view, bad - energies.begin());
   return std::sqrt(std::reduce(energies.begin(), energies.end()) /
                    static_cast<double>(view.elements()));
 }
