@@ -6,11 +6,6 @@ find_package(xtensor CONFIG REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-add_library(benchrnn_backend INTERFACE)
-target_compile_features(benchrnn_backend INTERFACE cxx_std_20)
-target_include_directories(benchrnn_backend INTERFACE
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/backends/include> $<INSTALL_INTERFACE:include>)
-
 set(stages options data check host timing report worker run)
 foreach(stage IN LISTS stages)
   file(GLOB sources CONFIGURE_DEPENDS ${stage}/*.cpp)
@@ -29,13 +24,3 @@ target_precompile_headers(benchrnn_driver PRIVATE
 add_executable(benchrnn main.cpp)
 target_link_libraries(benchrnn PRIVATE benchrnn_driver)
 set_target_properties(benchrnn PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-if(BENCHRNN_ONEDNN)
-  find_package(dnnl 3 CONFIG REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS backends/onednn/*.cpp)
-  benchrnn_add_backend(onednn ${sources})
-  target_link_libraries(backend_onednn PRIVATE DNNL::dnnl ${CMAKE_DL_LIBS})
-endif()
-if(BENCHRNN_CUDA)
-  add_subdirectory(backends/cuda)
-endif()

@@ -20,7 +20,6 @@ endif()
 find_package(GTest CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${sources})
-target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/driver)
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE benchrnn_driver GTest::gmock_main)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -28,4 +27,4 @@ set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 # scripts/fuzz links this with libFuzzer. Here it and the example are only kept compiling.
 add_library(fuzz_parsers OBJECT fuzz/parsers.cpp)
 target_link_libraries(fuzz_parsers PRIVATE benchrnn_driver)
-benchrnn_add_backend(example ${PROJECT_SOURCE_DIR}/docs/example/plain_lstm.cpp)
+benchrnn_add_backend(example ${PROJECT_SOURCE_DIR}/backends/example/plain_lstm.cpp)

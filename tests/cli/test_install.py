@@ -39,7 +39,7 @@ def installed(prefix, *words):
 
 
 def example(prefix, folder, old="", new=""):
-    source = shutil.copytree(ROOT / "docs/example", folder / "example")
+    source = shutil.copytree(ROOT / "backends/example", folder / "example")
     text = (source / "plain_lstm.cpp").read_text()
     assert old in text
     (source / "plain_lstm.cpp").write_text(text.replace(old, new))
