@@ -1,12 +1,12 @@
-"""The checker catches planted bugs. This is a quick subset of scripts/benchmark_mutants.py."""
+"""The checker catches planted bugs. This is a quick subset of scripts/benchmarks/mutants.py."""
 
 import sys
 
 import pytest
 from conftest import PROGRAM, ROOT, module_path
 
-sys.path.insert(0, str(ROOT / "scripts"))
-from benchmark_mutants import Mutant, choose_bugs, describe_miss
+sys.path.insert(0, str(ROOT / "scripts" / "benchmarks"))
+from mutants import Mutant, choose_bugs, describe_miss
 
 LSTM = "--alg=VANILLA_LSTM --with-peephole=true --with-projection=true"
 PADDED = "--tag=tnc:any:tnc --pad=src+dst+states+gradients"

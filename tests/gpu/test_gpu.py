@@ -206,7 +206,7 @@ def test_native_is_clean_under_the_sanitizer(cases, tool):
 def test_the_benchmark_compares_both_purposes(tmp_path):
     batch = tmp_path / "batch"
     batch.write_text(f"{LSTM} --cfg=f16 --prop=FWD_I,FWD_D,BWD_DW l1t30mb8sic128")
-    script = ROOT / "scripts" / "benchmark_gpu.py"
+    script = ROOT / "scripts" / "benchmarks" / "gpu.py"
     options = "--skip=dynamic"
     done = execute(sys.executable, script, "--binary", PROGRAM, "--batch", batch, options)
     assert done.returncode == 0, done.stdout + done.stderr

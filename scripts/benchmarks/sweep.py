@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark_check import Usage, measure
+from check import Usage, measure
 from stored_run import PROGRAM
 
 LSTM = "--alg=VANILLA_LSTM"

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from stored_run import PROGRAM, Record, cases_of, read_run
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 TYPES = ["f32", "tf32", "f16", "bf16"]
 PURPOSES = {"FWD_I": "inference", "FWD_D": "training", "BWD_DW": "training"}
 

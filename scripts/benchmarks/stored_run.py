@@ -1,0 +1,1 @@
+../stored_run.py
