@@ -6,21 +6,31 @@ find_package(xtensor CONFIG REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-set(stages options data check host timing report worker run)
-foreach(stage IN LISTS stages)
-  file(GLOB sources CONFIGURE_DEPENDS ${stage}/*.cpp)
-  list(APPEND driver_sources ${sources})
+add_library(stage_model INTERFACE)
+target_compile_definitions(stage_model INTERFACE BENCHRNN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(stage_model INTERFACE benchrnn_backend benchrnn_reference fmt::fmt
+                      nlohmann_json::nlohmann_json)
+
+# Each stage is a library that links only the stages before it.
+set(previous model)
+foreach(stage IN ITEMS options data check host timing report worker run)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stage}/*.cpp)
+  add_library(stage_${stage} STATIC ${sources})
+  target_link_libraries(stage_${stage} PUBLIC stage_${previous})
+  set(previous ${stage})
+  if(BENCHRNN_TESTS AND NOT BENCHRNN_SANITIZE)
+    # Linked whole and without the later stages, so that a call to one of them is an error.
+    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+    add_library(only_${stage} MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+    target_link_libraries(only_${stage} PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,stage_${stage}>")
+    target_link_options(only_${stage} PRIVATE LINKER:--no-undefined)
+  endif()
 endforeach()
-add_library(benchrnn_driver STATIC ${driver_sources})
-target_include_directories(benchrnn_driver SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_compile_definitions(benchrnn_driver PUBLIC BENCHRNN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(benchrnn_driver
-  PUBLIC benchrnn_backend benchrnn_reference fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml xtensor ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
-target_precompile_headers(benchrnn_driver PRIVATE
-  <algorithm> <cmath> <filesystem> <functional> <map> <memory> <optional> <span> <string> <vector>
-  <fmt/format.h>)
+target_link_libraries(stage_data PUBLIC ${XXHASH_LIBRARY} PRIVATE xtensor)
+target_link_libraries(stage_host PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(stage_report PRIVATE pugixml::pugixml)
+target_include_directories(stage_data SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 
 add_executable(benchrnn main.cpp)
-target_link_libraries(benchrnn PRIVATE benchrnn_driver)
+target_link_libraries(benchrnn PRIVATE stage_run)
 set_target_properties(benchrnn PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

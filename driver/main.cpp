@@ -2,9 +2,9 @@
 
 #include <csignal>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/files.hpp"
 #include "driver/options/help.hpp"
-#include "driver/options/usage_error.hpp"
 #include "driver/report/output_file.hpp"
 #include "driver/run/header.hpp"
 #include "driver/run/interruption.hpp"

@@ -21,10 +21,10 @@ find_package(GTest CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${sources})
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE benchrnn_driver GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE stage_run GTest::gmock_main)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # scripts/fuzz links this with libFuzzer. Here it and the example are only kept compiling.
 add_library(fuzz_parsers OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzz_parsers PRIVATE benchrnn_driver)
+target_link_libraries(fuzz_parsers PRIVATE stage_run)
 benchrnn_add_backend(example ${PROJECT_SOURCE_DIR}/backends/example/plain_lstm.cpp)

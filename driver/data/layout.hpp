@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 #include "ref/tensor.hpp"
 
 namespace benchrnn {

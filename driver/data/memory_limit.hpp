@@ -1,7 +1,7 @@
 // Whether a case fits in memory, decided before any of it is allocated.
 #pragma once
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 
 namespace benchrnn {
 

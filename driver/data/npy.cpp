@@ -11,7 +11,7 @@
 #include <map>
 #include <xtensor/io/xnpy.hpp>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 
 namespace benchrnn {
 namespace {

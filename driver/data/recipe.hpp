@@ -2,7 +2,7 @@
 // nor amplify noise on its way up the layers; otherwise no threshold could tell right from wrong.
 #pragma once
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 #include "ref/tensor.hpp"
 
 namespace benchrnn {

@@ -9,7 +9,7 @@
 
 #include "driver/data/lines.hpp"
 #include "driver/data/npy.hpp"
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/options/words.hpp"
 #include "ref/simd/convert.hpp"
 #include "ref/sweep.hpp"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "driver/data/initial_gradient.hpp"
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 #include "ref/model.hpp"
 
 namespace benchrnn {

@@ -1,7 +1,7 @@
 // Generating the weight matrices.
 #pragma once
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 #include "ref/model.hpp"
 
 namespace benchrnn {

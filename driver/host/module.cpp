@@ -6,8 +6,8 @@
 #include <map>
 #include <tuple>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/files.hpp"
-#include "driver/options/usage_error.hpp"
 
 namespace benchrnn {
 namespace {

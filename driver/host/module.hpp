@@ -5,7 +5,7 @@
 #include <string>
 
 #include "benchrnn/backend.h"
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 
 namespace benchrnn {
 

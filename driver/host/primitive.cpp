@@ -12,8 +12,8 @@
 #include "driver/host/guarded_heap.hpp"
 #include "driver/host/module.hpp"
 #include "driver/host/translate.hpp"
+#include "driver/model/stopwatch.hpp"
 #include "driver/options/words.hpp"
-#include "driver/timing/stopwatch.hpp"
 
 namespace benchrnn {
 namespace {

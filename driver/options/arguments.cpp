@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/batch_words.hpp"
 #include "driver/options/files.hpp"
 #include "driver/options/random_case.hpp"
-#include "driver/options/usage_error.hpp"
 #include "driver/options/verbose_log.hpp"
 
 namespace benchrnn {

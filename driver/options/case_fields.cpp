@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/pattern.hpp"
-#include "driver/options/usage_error.hpp"
-#include "driver/report/perf_line.hpp"
 
 namespace benchrnn::case_fields {
 namespace {
@@ -177,13 +176,6 @@ Field<Case> cold_cache() {
           [](const Case& c) {
             return std::string(c.cache == Cache::warm ? "" : names[static_cast<size_t>(c.cache)]);
           }};
-}
-
-Field<Case> perf_template() {
-  return Fields<Case>::convert("def|csv|TEMPLATE", &Case::perf_template, [](Text text) {
-    check_perf_template(text);
-    return text;
-  });
 }
 
 Field<Case> match() {

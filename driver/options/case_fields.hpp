@@ -1,7 +1,7 @@
 // The options of a case whose values have a grammar of their own.
 #pragma once
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 #include "driver/options/field.hpp"
 
 namespace benchrnn::case_fields {
@@ -18,7 +18,6 @@ Field<Case> engine();
 Field<Case> thread_context(ThreadContext Case::* member);
 Field<Case> time_limit();
 Field<Case> cold_cache();
-Field<Case> perf_template();
 Field<Case> match();
 Field<Case> mode_modifier();
 // Takes only the value that benchdnn prints by default, and otherwise gives the advice.

@@ -128,7 +128,8 @@ std::vector<CaseOption> make_table() {
        "run each case N times"},
       {"dump", run, never, 0, F::text("DIR", &Case::dump_directory),
        "write one case's inputs, expected and actual outputs there, as .npy"},
-      {"perf-template", run, never, 0, special::perf_template(), "the line printed for a time"},
+      {"perf-template", run, never, 0, F::text("def|csv|TEMPLATE", &Case::perf_template),
+       "the line printed for a time"},
       {"verbose", run, never, 0, F::integer(&Case::verbosity, 0, 99),
        "also -vN; 1 adds each case's implementation and error"},
   };

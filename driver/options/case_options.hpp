@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 #include "driver/options/field.hpp"
 
 namespace benchrnn {

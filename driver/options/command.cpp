@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/pattern.hpp"
 #include "driver/options/repro.hpp"
-#include "driver/options/usage_error.hpp"
 
 namespace benchrnn {
 namespace {

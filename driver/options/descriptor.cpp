@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/options/words.hpp"
 
 namespace benchrnn {

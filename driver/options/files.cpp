@@ -6,7 +6,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 
 namespace benchrnn {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 
 namespace benchrnn {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 
 namespace benchrnn {
 

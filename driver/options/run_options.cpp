@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 
 namespace benchrnn {
 namespace {

@@ -7,9 +7,9 @@
 #include <fstream>
 #include <map>
 
-#include "driver/options/config.hpp"
+#include "driver/model/config.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/options/descriptor.hpp"
-#include "driver/options/usage_error.hpp"
 #include "driver/options/words.hpp"
 
 namespace benchrnn {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
-#include "driver/options/usage_error.hpp"
-#include "driver/report/json_text.hpp"
+#include "driver/model/usage_error.hpp"
 
 namespace benchrnn {
 namespace {
@@ -32,6 +32,13 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+bool is_utf8(std::string_view text) {
+  using Json = nlohmann::json;
+  const Json json(text);
+  return json.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
+         json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace

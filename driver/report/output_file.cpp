@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 
 namespace benchrnn {
 

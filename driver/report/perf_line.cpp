@@ -5,9 +5,9 @@
 #include <functional>
 #include <map>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/case_options.hpp"
 #include "driver/options/descriptor.hpp"
-#include "driver/options/usage_error.hpp"
 
 namespace benchrnn {
 namespace {
@@ -161,8 +161,10 @@ std::string render(std::string_view perf_template,
 
 }  // namespace
 
-void check_perf_template(std::string_view text) {
+void check_perf_template(std::string_view text) try {
   render(text, [](const Reference& field) { return find_field(field.name), std::string(); });
+} catch (const UsageError& error) {
+  throw UsageError(fmt::format("--perf-template={}: {}", text, error.what()));
 }
 
 std::string perf_header(std::string_view perf_template) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
 
 namespace benchrnn {
 

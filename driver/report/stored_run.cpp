@@ -5,7 +5,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/report/json_text.hpp"
 
 namespace benchrnn {

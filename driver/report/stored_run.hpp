@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
 
 namespace benchrnn {
 

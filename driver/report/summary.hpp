@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
+#include "driver/timing/statistics.hpp"
 
 namespace benchrnn {
 

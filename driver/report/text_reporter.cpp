@@ -6,11 +6,11 @@
 #include <cstdlib>
 #include <utility>
 
+#include "driver/model/stopwatch.hpp"
 #include "driver/report/lines.hpp"
 #include "driver/report/output_file.hpp"
 #include "driver/report/perf_line.hpp"
 #include "driver/report/reporter.hpp"
-#include "driver/timing/stopwatch.hpp"
 
 namespace benchrnn {
 namespace {

@@ -6,7 +6,8 @@
 
 #include "driver/data/user_data.hpp"
 #include "driver/options/repro.hpp"
-#include "driver/report/digest.hpp"
+#include "driver/report/perf_line.hpp"
+#include "driver/run/digest.hpp"
 #include "driver/run/interruption.hpp"
 #include "driver/worker/cost.hpp"
 
@@ -46,8 +47,10 @@ Census take_census(Command& command) {
   Census census{Sharder(settings.shard.count), 0, {}};
   uint64_t digest = settings.fail_on_skip ? 1 : 0;
   std::set<std::string> data_folders;
+  std::string perf_template = Case().perf_template;
   command.for_each_case([&](int64_t index, const Case& c) {
     stop_if_interrupted();
+    if (c.perf_template != perf_template) check_perf_template(perf_template = c.perf_template);
     const double cost = estimated_seconds(c);
     census.cost += cost;
     census.sharder.preview(index, cost);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/report/lines.hpp"
 #include "driver/report/output_file.hpp"
 #include "driver/report/stored_run.hpp"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <fstream>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/repro.hpp"
-#include "driver/options/usage_error.hpp"
-#include "driver/report/digest.hpp"
+#include "driver/run/digest.hpp"
 
 namespace benchrnn {
 namespace {

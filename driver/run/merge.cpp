@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/report/stored_run.hpp"
 #include "driver/run/reports.hpp"
 #include "driver/run/stored_commands.hpp"

@@ -6,10 +6,10 @@
 #include <memory>
 #include <vector>
 
+#include "driver/model/stopwatch.hpp"
 #include "driver/options/run_options.hpp"
-#include "driver/report/json_text.hpp"
 #include "driver/run/worker_process.hpp"
-#include "driver/timing/stopwatch.hpp"
+#include "driver/worker/protocol.hpp"
 
 namespace benchrnn {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "driver/options/usage_error.hpp"
+#include "driver/model/usage_error.hpp"
 
 namespace benchrnn {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <deque>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/repro.hpp"
-#include "driver/options/usage_error.hpp"
-#include "driver/report/known_failures.hpp"
 #include "driver/report/output_file.hpp"
 #include "driver/report/stored_run.hpp"
 #include "driver/run/census.hpp"
 #include "driver/run/header.hpp"
 #include "driver/run/interruption.hpp"
+#include "driver/run/known_failures.hpp"
 #include "driver/run/reports.hpp"
 #include "driver/run/shrink.hpp"
 #include "driver/worker/cost.hpp"
@@ -40,11 +40,10 @@ StoredRun earlier_run(const RunSettings& settings, const RunHeader& header) {
 
 // The verdicts that need no backend.
 std::optional<Result> decide_here(int64_t index, const Case& c) {
-  if (index < c.start)
-    return Result{.status = Status::skipped, .reason = std::string(kBeforeStart)};
+  if (index < c.start) return Result{.status = Status::skipped, .reason = "Skip-start option hit"};
   if (c.mode == Mode::list) return Result{.status = Status::listed};
   if (const std::string_view reason = c.invalidity(); !reason.empty()) {
-    return Result{.status = Status::skipped, .reason = fmt::format("{}: {}", kInvalidCase, reason)};
+    return Result{.status = Status::skipped, .reason = fmt::format("Invalid case: {}", reason)};
   }
   if (!c.lacks_activation()) return std::nullopt;
   return Result{.status = Status::invalid_arguments,
@@ -53,7 +52,8 @@ std::optional<Result> decide_here(int64_t index, const Case& c) {
 }
 
 void fail_if_support_is_lost(Result& result) {
-  const bool is_excused = result.reason.starts_with(kInvalidCase) || result.reason == kBeforeStart;
+  const Case& c = *result.source;
+  const bool is_excused = result.index < c.start || !c.invalidity().empty();
   if (result.status != Status::skipped || is_excused) return;
   result.status = Status::failed;
   result.reason = "skipped: " + result.reason;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "driver/options/case.hpp"
+#include "driver/model/case.hpp"
 
 namespace benchrnn {
 

@@ -6,19 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "driver/model/times.hpp"
+
 namespace benchrnn {
-
-// All in milliseconds. A sample is the median of one round of runs.
-struct Timing {
-  int64_t runs = 0;
-  double min = 0, mean = 0, max = 0;
-  double median = 0, low = 0, high = 0;  // with its 95% interval
-  double spread = 0;                     // relative median absolute deviation
-  bool settled = false;
-  std::vector<double> samples;
-
-  bool operator==(const Timing&) const = default;
-};
 
 struct Limits {
   double milliseconds;

@@ -6,16 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "driver/model/times.hpp"
+
 namespace benchrnn {
-
-struct Estimate {
-  double median = 0, low = 0, high = 0;
-  // False: too few samples for the confidence, so low and high are extremes.
-  bool is_bounded = false;
-
-  [[nodiscard]] double half_width() const { return (high - low) / (2 * median); }
-  bool operator==(const Estimate&) const = default;
-};
 
 double median_of(std::vector<double> values);
 

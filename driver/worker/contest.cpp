@@ -4,7 +4,7 @@
 #include <numeric>
 #include <optional>
 
-#include "driver/timing/stopwatch.hpp"
+#include "driver/model/stopwatch.hpp"
 #include "driver/timing/timed_primitive.hpp"
 
 namespace benchrnn {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "driver/host/primitive.hpp"
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
 
 namespace benchrnn {
 

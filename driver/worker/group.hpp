@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
 
 namespace benchrnn {
 

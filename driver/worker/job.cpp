@@ -9,9 +9,10 @@
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/recipe.hpp"
 #include "driver/data/user_data.hpp"
-#include "driver/options/usage_error.hpp"
+#include "driver/model/stopwatch.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/options/words.hpp"
-#include "driver/timing/stopwatch.hpp"
+#include "driver/timing/statistics.hpp"
 
 #include "driver/worker/cost.hpp"
 #include "driver/worker/wrong_tensors.hpp"

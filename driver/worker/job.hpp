@@ -5,7 +5,7 @@
 
 #include "driver/data/fill.hpp"
 #include "driver/host/primitive.hpp"
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
 #include "driver/worker/contest.hpp"
 
 namespace benchrnn {

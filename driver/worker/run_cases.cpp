@@ -6,8 +6,8 @@
 
 #include "driver/host/activity.hpp"
 #include "driver/host/module.hpp"
+#include "driver/model/usage_error.hpp"
 #include "driver/options/repro.hpp"
-#include "driver/options/usage_error.hpp"
 #include "driver/worker/group.hpp"
 #include "driver/worker/job.hpp"
 

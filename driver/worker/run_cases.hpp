@@ -1,7 +1,7 @@
 #pragma once
 
-#include "driver/report/json_text.hpp"
 #include "driver/worker/group.hpp"
+#include "driver/worker/protocol.hpp"
 
 namespace benchrnn {
 

@@ -2,7 +2,7 @@
 
 #include "driver/check/findings.hpp"
 #include "driver/data/layout.hpp"
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
 
 namespace benchrnn {
 

@@ -5,11 +5,11 @@
 
 #include <cstdlib>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/command.hpp"
 #include "driver/options/repro.hpp"
-#include "driver/options/usage_error.hpp"
-#include "driver/report/known_failures.hpp"
 #include "driver/report/stored_run.hpp"
+#include "driver/run/known_failures.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/options/config.hpp"
+#include "driver/model/config.hpp"
 #include "ref/problem.hpp"
 
 namespace benchrnn {

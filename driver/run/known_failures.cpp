@@ -1,16 +1,16 @@
-#include "driver/report/known_failures.hpp"
+#include "driver/run/known_failures.hpp"
 
 #include <fnmatch.h>
 
 #include <algorithm>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/batch_words.hpp"
 #include "driver/options/case_options.hpp"
 #include "driver/options/descriptor.hpp"
 #include "driver/options/files.hpp"
-#include "driver/options/usage_error.hpp"
-#include "driver/report/digest.hpp"
 #include "driver/report/summary.hpp"
+#include "driver/run/digest.hpp"
 
 namespace benchrnn {
 namespace {

@@ -9,9 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/options/case.hpp"
-#include "driver/timing/sampler.hpp"
-#include "driver/timing/statistics.hpp"
+#include "driver/model/case.hpp"
+#include "driver/model/times.hpp"
 
 namespace benchrnn {
 
@@ -35,8 +34,6 @@ inline constexpr std::array<std::string_view, 10> kStatusNames{
 inline std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
 inline bool is_failure(Status status) { return status >= Status::unimplemented; }
 
-inline constexpr std::string_view kInvalidCase = "Invalid case";
-inline constexpr std::string_view kBeforeStart = "Skip-start option hit";
 inline constexpr std::string_view kNoMemory = "Not enough RAM";
 
 struct WrongElement {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/report/result.hpp"
+#include "driver/model/result.hpp"
 
 namespace benchrnn {
 
