@@ -7,10 +7,10 @@
 #include "driver/options/repro.hpp"
 #include "driver/report/output_file.hpp"
 #include "driver/report/stored_run.hpp"
-#include "driver/run/census.hpp"
 #include "driver/run/header.hpp"
 #include "driver/run/interruption.hpp"
 #include "driver/run/known_failures.hpp"
+#include "driver/run/prescan.hpp"
 #include "driver/run/reports.hpp"
 #include "driver/run/shrink.hpp"
 #include "driver/worker/cost.hpp"
@@ -68,13 +68,13 @@ class Session {
         known_failures_(settings_.known_failures_path.empty()
                             ? KnownFailures()
                             : KnownFailures(settings_.known_failures_path)),
-        census_(take_census(command)),
+        prescan_(prescan_cases(command)),
         pool_(settings_, risk_per_problem(std::max<int64_t>(command.timed_case_count(), 1))),
-        header_(make_header(command, census_.digest + known_failures_.digest(), pool_)),
+        header_(make_header(command, prescan_.digest + known_failures_.digest(), pool_)),
         earlier_(earlier_run(settings_, header_)),
         reports_(settings_, header_, command.input_files(), earlier_.bytes) {
     pool_.on_pause([&] {
-      const double share = cost_done_ * static_cast<double>(settings_.shard.count) / census_.cost;
+      const double share = cost_done_ * static_cast<double>(settings_.shard.count) / prescan_.cost;
       reports_.pause(std::min(share, 1.0));
     });
   }
@@ -106,12 +106,12 @@ class Session {
   void take(int64_t index, const Case& c) {
     stop_if_interrupted();
     const double cost = estimated_seconds(c);
-    if (census_.sharder.assign(index, cost) != settings_.shard.number) return;
+    if (prescan_.sharder.assign(index, cost) != settings_.shard.number) return;
     if (waiting_.size() > kMostWaiting) pool_.drain();
     std::optional<Result>& place = waiting_.emplace_back();
     const auto source = std::make_shared<const Case>(c);
     if (auto stored = earlier_.results.extract(index)) {
-      census_.cost -= cost * static_cast<double>(settings_.shard.count);
+      prescan_.cost -= cost * static_cast<double>(settings_.shard.count);
       return settle(place, std::move(stored.mapped()), source);
     }
     std::vector<std::string> words = repro_words(c);
@@ -154,7 +154,7 @@ class Session {
   Command& command_;
   const RunSettings& settings_;
   KnownFailures known_failures_;
-  Census census_;
+  Prescan prescan_;
   Pool pool_;
   RunHeader header_;
   StoredRun earlier_;

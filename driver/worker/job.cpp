@@ -209,13 +209,13 @@ void Job::judge() {
   filling_ = {};
 }
 
-Contestant Job::contestant() { return {case_, problem_, *primitive_, result_.measured}; }
+TimedSide Job::timed_side() { return {case_, problem_, *primitive_, result_.measured}; }
 
 void Job::time(Job* baseline, double risk) {
   stage([&] {
-    std::vector<Contestant> contestants{contestant()};
-    if (baseline != nullptr) contestants.push_back(baseline->contestant());
-    time_by_turns(contestants, risk);
+    std::vector<TimedSide> sides{timed_side()};
+    if (baseline != nullptr) sides.push_back(baseline->timed_side());
+    time_interleaved(sides, risk);
     if (baseline == nullptr) return;
     result_.baseline = baseline->result_.measured;
     result_.ratio =

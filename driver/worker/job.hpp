@@ -6,7 +6,7 @@
 #include "driver/data/fill.hpp"
 #include "driver/host/primitive.hpp"
 #include "driver/model/result.hpp"
-#include "driver/worker/contest.hpp"
+#include "driver/worker/interleaved_timing.hpp"
 
 namespace benchrnn {
 
@@ -40,7 +40,7 @@ class Job {
   void compare_runs();
   bool has_damage(const Operands& operands);
   void check(const Operands& operands);
-  Contestant contestant();
+  TimedSide timed_side();
 
   Case case_;
   std::vector<std::string> tried_;

@@ -1,4 +1,4 @@
-#include "driver/worker/contest.hpp"
+#include "driver/worker/interleaved_timing.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -10,7 +10,7 @@
 namespace benchrnn {
 namespace {
 
-void measure_second_creation(const Contestant& it) {
+void measure_second_creation(const TimedSide& it) {
   const Stopwatch stopwatch;
   Primitive again(it.c, it.problem, it.primitive.tried());
   it.measured.create_again_ms = stopwatch.milliseconds();
@@ -18,7 +18,7 @@ void measure_second_creation(const Contestant& it) {
   it.measured.prepare_again_ms = stopwatch.milliseconds() - it.measured.create_again_ms;
 }
 
-void measure_sizes(const Contestant& it) {
+void measure_sizes(const TimedSide& it) {
   it.measured.input_bytes = it.measured.output_bytes = 0;
   for (const ref::Tensor tensor : ref::kTensors) {
     const bool is_written = is_output(tensor) && is_gradient(tensor) == it.problem.is_backward();
@@ -29,36 +29,36 @@ void measure_sizes(const Contestant& it) {
 
 }  // namespace
 
-void time_by_turns(std::span<const Contestant> contestants, double risk) {
-  std::vector<std::optional<TimedPrimitive>> timed(contestants.size());
+void time_interleaved(std::span<const TimedSide> sides, double risk) {
+  std::vector<std::optional<TimedPrimitive>> timed(sides.size());
   std::vector<Subject> subjects;
-  for (size_t at = 0; at < contestants.size(); ++at) {
-    measure_second_creation(contestants[at]);
-    measure_sizes(contestants[at]);
+  for (size_t at = 0; at < sides.size(); ++at) {
+    measure_second_creation(sides[at]);
+    measure_sizes(sides[at]);
     subjects.emplace_back([&, at] { return timed[at]->run(); });
   }
   // Each takes the memory that the other had, and they go first by turns.
-  std::vector<size_t> order(contestants.size());
+  std::vector<size_t> order(sides.size());
   std::iota(order.begin(), order.end(), 0);
   const auto load = [&] {
     std::ranges::reverse(order);
     for (const size_t at : order) {
-      if (timed[at]) contestants[at].primitive.store();
+      if (timed[at]) sides[at].primitive.store();
       timed[at].reset();
     }
     for (const size_t at : order)
-      timed[at].emplace(contestants[at].c, contestants[at].problem, contestants[at].primitive);
+      timed[at].emplace(sides[at].c, sides[at].problem, sides[at].primitive);
   };
   const FlushingDenormals flushing;
   load();
-  const Case& first = contestants[0].c;
+  const Case& first = sides[0].c;
   const Stopwatch stopwatch;
   std::vector<Timing> timings = sample(
       subjects, {first.time_limit(), first.fixed_runs, risk},
       [&] { return stopwatch.milliseconds(); }, load);
-  for (size_t at = 0; at < contestants.size(); ++at) {
-    contestants[at].primitive.store();
-    contestants[at].measured.time = std::move(timings[at]);
+  for (size_t at = 0; at < sides.size(); ++at) {
+    sides[at].primitive.store();
+    sides[at].measured.time = std::move(timings[at]);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "driver/run/census.hpp"
+#include "driver/run/prescan.hpp"
 
 #include <algorithm>
 #include <set>
@@ -42,9 +42,9 @@ int64_t Sharder::assign(int64_t index, double cost) {
   return placed ? placed.mapped() : take_lightest(cost);
 }
 
-Census take_census(Command& command) {
+Prescan prescan_cases(Command& command) {
   const RunSettings& settings = command.settings();
-  Census census{Sharder(settings.shard.count), 0, {}};
+  Prescan prescan{Sharder(settings.shard.count), 0, {}};
   uint64_t digest = settings.fail_on_skip ? 1 : 0;
   std::set<std::string> data_folders;
   std::string perf_template = Case().perf_template;
@@ -52,8 +52,8 @@ Census take_census(Command& command) {
     stop_if_interrupted();
     if (c.perf_template != perf_template) check_perf_template(perf_template = c.perf_template);
     const double cost = estimated_seconds(c);
-    census.cost += cost;
-    census.sharder.preview(index, cost);
+    prescan.cost += cost;
+    prescan.sharder.preview(index, cost);
     if (c.mode != Mode::list && c.invalidity().empty()) check_folders(c);
     if (settings.json_path.empty()) return;
     digest = digest_of(repro_line(c) + (index < c.start ? " before --start" : ""), digest);
@@ -63,8 +63,8 @@ Census take_census(Command& command) {
   for (const std::string& folder : data_folders) {
     for (const std::filesystem::path& file : npy_files(folder)) digest += digest_of_file(file);
   }
-  census.digest = fmt::format("{:016x}", digest);
-  return census;
+  prescan.digest = fmt::format("{:016x}", digest);
+  return prescan;
 }
 
 }  // namespace benchrnn

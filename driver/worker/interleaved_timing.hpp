@@ -8,7 +8,7 @@
 
 namespace benchrnn {
 
-struct Contestant {
+struct TimedSide {
   const Case& c;
   const ref::Problem& problem;
   Primitive& primitive;
@@ -16,6 +16,6 @@ struct Contestant {
 };
 
 // Under the first one's limits. `risk` is that of the ratio's interval.
-void time_by_turns(std::span<const Contestant> contestants, double risk);
+void time_interleaved(std::span<const TimedSide> sides, double risk);
 
 }  // namespace benchrnn

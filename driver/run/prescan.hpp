@@ -28,13 +28,13 @@ class Sharder {
   std::map<int64_t, int64_t> placed_;
 };
 
-struct Census {
+struct Prescan {
   Sharder sharder;
   double cost = 0;  // of all shards
   std::string digest;
 };
 
 // Also checks the --data and --dump folders, and throws a UsageError if one will not do.
-Census take_census(Command& command);
+Prescan prescan_cases(Command& command);
 
 }  // namespace benchrnn

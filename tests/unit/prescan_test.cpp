@@ -1,4 +1,4 @@
-#include "driver/run/census.hpp"
+#include "driver/run/prescan.hpp"
 
 #include <gtest/gtest.h>
 
