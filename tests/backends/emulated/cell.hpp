@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
+#include "activations.hpp"
 #include "arithmetic.hpp"
 #include "layer.hpp"
 
@@ -24,7 +26,7 @@ struct Operands {
 struct Trace {
   std::array<Vector, 4> gates;
   Vector inner;  // one more intermediate value, of the cell's choice
-  State next;
+  State next;    // the cells leave it to the grid to round this
 };
 
 struct Cell {
@@ -36,29 +38,83 @@ Cell rnn_cell();
 Cell lstm_cell();
 Cell gru_cell();  // with or without attention and linear-before-reset
 
+inline Vector tanh_of(const Layer& layer, const Vector& arguments) {
+  const auto function = [&](float value) { return tanh_of(layer.variant, value); };
+  return layer.bug.at(Hook::tanh, map(arguments, function), arguments);
+}
+
+inline Vector logistic_of(const Layer& layer, const Vector& arguments) {
+  const auto function = [&](float value) { return logistic_of(layer.variant, value); };
+  return layer.bug.at(Hook::logistic, map(arguments, function), arguments);
+}
+
+inline Vector gate_value(const Layer& layer, Vector activation) {
+  const Vector gate = layer.bug.at(Hook::gate, std::move(activation));
+  const bool rounds = layer.variant.gates == Variant::Gates::rounded && !is_int8(layer.problem);
+  return rounds ? layer.arithmetic.stored(gate) : gate;
+}
+
 inline Vector logistic_gate(const Layer& layer, int gate, const Vector& sum) {
   if (layer.problem.linear != 0) return sum * layer.problem.linear_gate_scales[gate];
-  return map(sum, [](float value) { return 1 / (1 + std::exp(-value)); });
+  return gate_value(layer, logistic_of(layer, sum));
 }
 
 inline Vector tanh_gate(const Layer& layer, int gate, const Vector& sum) {
   if (layer.problem.linear != 0) return sum * layer.problem.linear_gate_scales[gate];
-  return std::tanh(sum);
+  return gate_value(layer, tanh_of(layer, sum));
 }
 
 // Derivatives in terms of the activation's value.
-inline Vector logistic_slope(const Vector& value) { return value * (1.F - value); }
-inline Vector tanh_slope(const Vector& value) { return 1.F - value * value; }
+inline Vector logistic_slope(const Layer& layer, const Vector& value) {
+  if (layer.variant.expanded) return layer.arithmetic.multiply_add(-value, value, value);
+  return value * (1.F - value);
+}
+
+inline Vector tanh_slope(const Layer& layer, const Vector& value) {
+  return layer.arithmetic.multiply_add(-value, value, Vector(1.F, value.size()));
+}
+
+// W·x, with b if that comes first.
+inline Vector input_product(const Layer& layer, int gate, const Vector& input) {
+  layer.bug.move_to_gate(gate);
+  const Matrix& weights = layer.input_weights[gate];
+  Vector product = layer.variant.bias == Variant::Bias::first
+                       ? weights.times(input, layer.bias[gate])
+                       : weights.times(input);
+  if (!layer.variant.stored_input) return product;
+  // To overflow f16 here would be a fault, so such a product stays in f32.
+  const Vector stored =
+      layer.arithmetic.stored_as(layer.problem.tensors[BENCHRNN_SRC_LAYER].type, product);
+  return std::isinf(Vector(std::abs(stored)).max()) ? product : stored;
+}
 
 // W·x + b
 inline Vector input_sum(const Layer& layer, int gate, const Vector& input) {
-  return layer.input_weights[gate].times(input) + layer.bias[gate];
+  Vector sum = input_product(layer, gate, input);
+  if (layer.variant.bias != Variant::Bias::first) sum += layer.bias[gate];
+  return sum;
 }
 
 // W·x + b + U·h
+inline Vector gate_sum(const Layer& layer, int gate, const Vector& input, const Vector& hidden) {
+  const Matrix& weights = layer.state_weights[gate];
+  if (layer.variant.bias == Variant::Bias::last) {
+    return weights.times(hidden, input_product(layer, gate, input)) + layer.bias[gate];
+  }
+  const Vector sum = input_sum(layer, gate, input);
+  if (layer.variant.bias == Variant::Bias::first) return weights.times(hidden, sum);
+  return sum + weights.times(hidden);
+}
+
 inline Vector gate_sum(const Layer& layer, int gate, const Operands& operands) {
-  return input_sum(layer, gate, operands.input) +
-         layer.state_weights[gate].times(operands.state.hidden);
+  return gate_sum(layer, gate, operands.input, operands.state.hidden);
+}
+
+// The gradient of a gate's sum, from that of its value.
+inline Vector diff_sum_of(const Layer& layer, int gate, const Vector& diff_gate,
+                          const Vector& slope) {
+  layer.bug.move_to_gate(gate);
+  return layer.bug.at(Hook::diff_sum, diff_gate * slope);
 }
 
 inline Operands zeros_like(const Operands& operands) {
@@ -68,7 +124,7 @@ inline Operands zeros_like(const Operands& operands) {
 
 inline void input_sum_backward(Layer& layer, int gate, const Operands& operands,
                                const Vector& diff_sum, Operands& diff) {
-  layer.diff_bias[gate] += layer.arithmetic.stored(diff_sum);
+  layer.diff_bias[gate].add(layer.arithmetic.stored(diff_sum));
   diff.input += layer.input_weights[gate].backward(operands.input, diff_sum);
 }
 

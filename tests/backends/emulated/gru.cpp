@@ -15,13 +15,23 @@ bool linear_before_reset(const Layer& layer) {
   return layer.problem.cell == BENCHRNN_LBR_GRU || layer.problem.cell == BENCHRNN_LBR_AUGRU;
 }
 
-// The state's share of the candidate's sum.
-Vector reset_state(const Layer& layer, const Vector& hidden, const Vector& reset, Trace& trace) {
-  const Matrix& weights = layer.state_weights[candidate_gate];
-  if (!linear_before_reset(layer)) return weights.times(reset * hidden);
-  const Vector linear = weights.times(hidden) + layer.bias[state_bias];
-  trace.inner = layer.arithmetic.stored(linear);
-  return reset * linear;
+Vector candidate_sum(const Layer& layer, const Operands& operands, const Vector& reset,
+                     Trace& trace) {
+  const Vector& hidden = operands.state.hidden;
+  if (!linear_before_reset(layer))
+    return gate_sum(layer, candidate_gate, operands.input, reset * hidden);
+  const Vector sum = input_sum(layer, candidate_gate, operands.input);
+  const Vector linear = layer.state_weights[candidate_gate].times(hidden) + layer.bias[state_bias];
+  trace.inner =
+      layer.variant.gates == Variant::Gates::stored ? layer.arithmetic.stored(linear) : linear;
+  return layer.arithmetic.multiply_add(reset, linear, sum);
+}
+
+Vector blend(const Layer& layer, const Vector& keep, const Vector& hidden,
+             const Vector& candidate) {
+  if (layer.variant.expanded)
+    return layer.arithmetic.multiply_add(keep, hidden - candidate, candidate);
+  return layer.arithmetic.multiply_add(keep, hidden, (1.F - keep) * candidate);
 }
 
 // Adds to diff_hidden, and returns the reset gate's gradient.
@@ -35,7 +45,7 @@ Vector reset_state_backward(Layer& layer, const Vector& hidden, const Trace& tra
     return diff_product * hidden;
   }
   const Vector diff_linear = layer.arithmetic.stored(diff_sum * reset);
-  layer.diff_bias[state_bias] += diff_linear;
+  layer.diff_bias[state_bias].add(diff_linear);
   diff_hidden += weights.backward(hidden, diff_linear);
   return diff_sum * trace.inner;
 }
@@ -46,11 +56,9 @@ Trace forward(const Layer& layer, const Operands& operands) {
   auto& [update, reset, candidate, unused] = trace.gates;
   update = logistic_gate(layer, update_gate, gate_sum(layer, update_gate, operands));
   reset = logistic_gate(layer, reset_gate, gate_sum(layer, reset_gate, operands));
-  candidate = tanh_gate(
-      layer, candidate_gate,
-      input_sum(layer, candidate_gate, operands.input) + reset_state(layer, hidden, reset, trace));
+  candidate = tanh_gate(layer, candidate_gate, candidate_sum(layer, operands, reset, trace));
   const Vector keep = (1 - operands.attention) * update;
-  trace.next.hidden = layer.arithmetic.stored(keep * hidden + (1.F - keep) * candidate);
+  trace.next.hidden = blend(layer, keep, hidden, candidate);
   return trace;
 }
 
@@ -61,15 +69,19 @@ Operands backward(Layer& layer, const Operands& operands, const Trace& trace,
   const Vector keep = (1 - operands.attention) * update;
   const Vector diff_keep = diff_next.hidden * (hidden - candidate);
   const Vector diff_update = (1 - operands.attention) * diff_keep;
-  const Vector diff_sum = diff_next.hidden * (1.F - keep) * tanh_slope(candidate);
+  const Vector diff_sum = diff_sum_of(layer, candidate_gate, diff_next.hidden * (1.F - keep),
+                                      tanh_slope(layer, candidate));
 
   Operands diff = zeros_like(operands);
   diff.attention = -(diff_keep * update).sum();
   diff.state.hidden = diff_next.hidden * keep;
   const Vector diff_reset = reset_state_backward(layer, hidden, trace, diff_sum, diff.state.hidden);
   input_sum_backward(layer, candidate_gate, operands, diff_sum, diff);
-  gate_sum_backward(layer, update_gate, operands, diff_update * logistic_slope(update), diff);
-  gate_sum_backward(layer, reset_gate, operands, diff_reset * logistic_slope(reset), diff);
+  gate_sum_backward(layer, update_gate, operands,
+                    diff_sum_of(layer, update_gate, diff_update, logistic_slope(layer, update)),
+                    diff);
+  gate_sum_backward(layer, reset_gate, operands,
+                    diff_sum_of(layer, reset_gate, diff_reset, logistic_slope(layer, reset)), diff);
   return diff;
 }
 

@@ -1,6 +1,7 @@
 #include "layer.hpp"
 
 #include <cstddef>
+#include <utility>
 
 #include "vector_access.hpp"
 
@@ -19,14 +20,31 @@ std::vector<Vector> read_rows(const Layer& owner, const TensorView& tensor, int6
   return rows;
 }
 
-void write_gradient(const Layer& owner, const TensorView& tensor, const std::vector<Vector>& rows,
-                    int64_t gate = 0) {
-  Index index{owner.layer, owner.direction, 0, gate};
-  for (Vector row : rows) {
-    if (owner.problem.overwrite_gradients == 0) row += read_vector(tensor, index);
-    write_vector(tensor, index, row);
+// The gradient's rows start at `first_row` of the tensor, and there are `count` of them.
+void write_rows(const Layer& owner, const TensorView& tensor, const Gradient& gradient,
+                int64_t first_row, int64_t count, int64_t gate) {
+  std::vector<Vector> rows;
+  for (int64_t row = first_row; row < first_row + count; ++row) {
+    rows.push_back(owner.problem.overwrite_gradients == 0
+                       ? read_vector(tensor, {owner.layer, owner.direction, row, gate})
+                       : Vector(tensor.channels()));
+  }
+  Index index{owner.layer, owner.direction, first_row, gate};
+  for (const Vector& row : gradient.added_to(std::move(rows))) {
+    write_vector(tensor, index, owner.arithmetic.stored_as(tensor.type(), row));
     ++index[row_axis];
   }
+}
+
+void write_gradient(const Layer& owner, const TensorView& tensor, const Gradient& gradient,
+                    int64_t gate = 0) {
+  write_rows(owner, tensor, gradient, 0, tensor.size(row_axis), gate);
+}
+
+void write_gradient(const Layer& owner, const TensorView& tensor,
+                    const std::vector<Gradient>& rows) {
+  for (int64_t row = 0; row < std::ssize(rows); ++row)
+    write_rows(owner, tensor, rows[row], row, 1, 0);
 }
 
 Vector column_scales(const float* scales, int64_t count, int64_t gate, int64_t columns) {
@@ -40,7 +58,7 @@ std::vector<Matrix> read_gates(const Layer& owner, const TensorView& tensor) {
   std::vector<Matrix> gates;
   gates.reserve(tensor.size(gate_axis));
   for (int64_t gate = 0; gate < tensor.size(gate_axis); ++gate) {
-    gates.emplace_back(owner.problem, read_rows(owner, tensor, gate),
+    gates.emplace_back(owner.arithmetic, read_rows(owner, tensor, gate),
                        column_scales(quantization.weight_scales, quantization.weight_scale_count,
                                      gate, tensor.channels()));
   }
@@ -49,21 +67,23 @@ std::vector<Matrix> read_gates(const Layer& owner, const TensorView& tensor) {
 
 }  // namespace
 
-Layer::Layer(const benchrnn_problem& problem, const TensorViews& tensors, int64_t layer,
+Layer::Layer(const Arithmetic& arithmetic, const TensorViews& tensors, int64_t layer,
              int64_t direction)
-    : problem(problem),
-      arithmetic(problem),
+    : problem(arithmetic.problem),
+      arithmetic(arithmetic),
+      variant(arithmetic.variant),
+      bug(arithmetic.bug),
       layer(layer),
       direction(direction),
       input_weights(read_gates(*this, tensors[BENCHRNN_WEIGHTS_LAYER])),
       state_weights(read_gates(*this, tensors[BENCHRNN_WEIGHTS_ITER])),
       bias(read_rows(*this, tensors[BENCHRNN_BIAS])),
-      diff_bias(bias.size(), Vector(problem.hidden_channels)),
       peephole(read_rows(*this, tensors[BENCHRNN_WEIGHTS_PEEPHOLE])),
-      diff_peephole(peephole.size(), Vector(problem.hidden_channels)) {
+      diff_bias(bias.size(), Gradient(arithmetic)),
+      diff_peephole(peephole.size(), Gradient(arithmetic)) {
   if (const TensorView& tensor = tensors[BENCHRNN_WEIGHTS_PROJECTION]) {
     const benchrnn_quantization& quantization = problem.quantization;
-    projection.emplace(problem, read_rows(*this, tensor),
+    projection.emplace(arithmetic, read_rows(*this, tensor),
                        column_scales(quantization.projection_scales,
                                      quantization.projection_scale_count, 0, tensor.channels()));
   }

@@ -6,25 +6,27 @@
 #include <vector>
 
 #include "arithmetic.hpp"
+#include "gradient.hpp"
 #include "matrix.hpp"
 #include "tensor_view.hpp"
 
 namespace test_backend {
 
 struct Layer {
-  Layer(const benchrnn_problem& problem, const TensorViews& tensors, int64_t layer,
-        int64_t direction);
+  Layer(const Arithmetic& arithmetic, const TensorViews& tensors, int64_t layer, int64_t direction);
 
   // Adds to the gradient tensors, or overwrites them.
   void write_gradients(const TensorViews& tensors) const;
 
   const benchrnn_problem& problem;
-  Arithmetic arithmetic;
+  const Arithmetic& arithmetic;
+  const Variant& variant;
+  PlantedBug& bug;
   int64_t layer, direction;
   std::vector<Matrix> input_weights, state_weights;  // by gate
   std::optional<Matrix> projection;
-  std::vector<Vector> bias, diff_bias;
-  std::vector<Vector> peephole, diff_peephole;  // empty when there is none
+  std::vector<Vector> bias, peephole;  // the peephole is empty when there is none
+  std::vector<Gradient> diff_bias, diff_peephole;
 };
 
 }  // namespace test_backend

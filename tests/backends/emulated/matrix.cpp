@@ -1,19 +1,14 @@
 #include "matrix.hpp"
 
 #include <cstdint>
+#include <span>
 #include <utility>
 
 namespace test_backend {
 namespace {
 
-void add_scaled(Vector& sum, float factor, const Vector& terms) {
-  for (size_t index = 0; index < terms.size(); ++index) sum[index] += factor * terms[index];
-}
-
-Vector combine(const Vector& factors, const std::vector<Vector>& rows) {
-  Vector sum(rows.front().size());
-  for (size_t row = 0; row < rows.size(); ++row) add_scaled(sum, factors[row], rows[row]);
-  return sum;
+std::span<const float> elements(const Vector& values) {
+  return {std::begin(values), values.size()};
 }
 
 std::vector<Vector> transpose(const std::vector<Vector>& rows) {
@@ -28,17 +23,25 @@ std::vector<Vector> transpose(const std::vector<Vector>& rows) {
 
 }  // namespace
 
-Matrix::Matrix(const benchrnn_problem& problem, std::vector<Vector> rows, Vector scales)
-    : problem_(problem), arithmetic_(problem), rows_(std::move(rows)), scales_(std::move(scales)) {
-  if (is_int8(problem)) return;
+Matrix::Matrix(const Arithmetic& arithmetic, std::vector<Vector> rows, Vector scales)
+    : arithmetic_(arithmetic),
+      rows_(std::move(rows)),
+      gradient_(arithmetic),
+      scales_(std::move(scales)) {
+  if (is_int8(arithmetic.problem)) return;
   for (Vector& row : rows_) row = arithmetic_.stored(row);
-  if (problem.purpose != BENCHRNN_GRADIENTS) return;
-  columns_ = transpose(rows_);
-  gradient_.assign(rows_.size(), Vector(columns_.size()));
+  if (arithmetic.problem.purpose == BENCHRNN_GRADIENTS) columns_ = transpose(rows_);
 }
 
 Vector Matrix::times(const Vector& input) const {
-  return is_int8(problem_) ? integer_product(input) : combine(arithmetic_.stored(input), rows_);
+  return times(input, Vector(rows_.front().size()));
+}
+
+Vector Matrix::times(const Vector& input, Vector start) const {
+  const Vector operand = arithmetic_.bug.at(Hook::operand, input);
+  if (is_int8(arithmetic_.problem)) return start + integer_product(operand);
+  return arithmetic_.sum(Hook::accumulator, elements(arithmetic_.stored(operand)), rows_,
+                         std::move(start));
 }
 
 // (Σ code · w − shift · Σ w) / (data scale · weight scale), with both sums in s32.
@@ -55,7 +58,7 @@ Vector Matrix::integer_product(const Vector& input) const {
       weights[column] += weight;
     }
   }
-  const benchrnn_quantization& quantization = problem_.quantization;
+  const benchrnn_quantization& quantization = arithmetic_.problem.quantization;
   Vector sum(width);
   for (size_t column = 0; column < width; ++column) {
     sum[column] = static_cast<float>(products[column]) -
@@ -65,10 +68,11 @@ Vector Matrix::integer_product(const Vector& input) const {
 }
 
 Vector Matrix::backward(const Vector& input, const Vector& diff_output) {
-  const Vector left = arithmetic_.stored(input);
   const Vector right = arithmetic_.stored(diff_output);
-  for (size_t row = 0; row < gradient_.size(); ++row) add_scaled(gradient_[row], left[row], right);
-  return combine(right, columns_);
+  gradient_.add(arithmetic_.stored(input), right);
+  return arithmetic_.sum(Hook::diff_accumulator,
+                         elements(arithmetic_.bug.at(Hook::diff_operand, right)), columns_,
+                         Vector(rows_.size()));
 }
 
 }  // namespace test_backend

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "arithmetic.hpp"
-#include "benchrnn/backend.h"
+#include "gradient.hpp"
 
 namespace test_backend {
 
@@ -13,22 +13,23 @@ class Matrix {
  public:
   // One row for each input channel. In int8 the rows hold codes, and `scales` has one entry for
   // each column.
-  Matrix(const benchrnn_problem& problem, std::vector<Vector> rows, Vector scales);
+  Matrix(const Arithmetic& arithmetic, std::vector<Vector> rows, Vector scales);
 
-  // input · W
+  // input · W, and start + input · W
   [[nodiscard]] Vector times(const Vector& input) const;
+  [[nodiscard]] Vector times(const Vector& input, Vector start) const;
 
   // Adds inputᵀ · diff_output to the gradient, and returns diff_output · Wᵀ.
   Vector backward(const Vector& input, const Vector& diff_output);
 
-  [[nodiscard]] const std::vector<Vector>& gradient() const { return gradient_; }
+  [[nodiscard]] const Gradient& gradient() const { return gradient_; }
 
  private:
   [[nodiscard]] Vector integer_product(const Vector& input) const;
 
-  const benchrnn_problem& problem_;
-  Arithmetic arithmetic_;
-  std::vector<Vector> rows_, columns_, gradient_;
+  const Arithmetic& arithmetic_;
+  std::vector<Vector> rows_, columns_;
+  Gradient gradient_;
   Vector scales_;
 };
 

@@ -19,20 +19,22 @@ Vector slopes(const Layer& layer, const Trace& trace) {
   const Vector& value = trace.next.hidden;
   if (layer.problem.linear != 0) return value * layer.problem.linear_gate_scales[0];
   if (layer.problem.activation == BENCHRNN_RELU) return relu_slopes(layer, trace.inner);
-  return layer.problem.activation == BENCHRNN_TANH ? tanh_slope(value) : logistic_slope(value);
+  return layer.problem.activation == BENCHRNN_TANH ? tanh_slope(layer, value)
+                                                   : logistic_slope(layer, value);
 }
 
 Trace forward(const Layer& layer, const Operands& operands) {
   Trace trace;
   trace.inner = gate_sum(layer, 0, operands);
-  trace.next.hidden = layer.arithmetic.stored(activate(layer, trace.inner));
+  trace.next.hidden = activate(layer, trace.inner);
   return trace;
 }
 
 Operands backward(Layer& layer, const Operands& operands, const Trace& trace,
                   const State& diff_next) {
   Operands diff = zeros_like(operands);
-  gate_sum_backward(layer, 0, operands, diff_next.hidden * slopes(layer, trace), diff);
+  gate_sum_backward(layer, 0, operands,
+                    diff_sum_of(layer, 0, diff_next.hidden, slopes(layer, trace)), diff);
   return diff;
 }
 

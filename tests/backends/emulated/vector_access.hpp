@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "arithmetic.hpp"
 #include "tensor_view.hpp"
+#include "vector.hpp"
 
 namespace test_backend {
 

@@ -26,7 +26,9 @@ class Workspace {
 
   void save(const Layer& layer, int64_t row, int64_t step, Trace trace) const {
     if (layer.problem.purpose == BENCHRNN_INFERENCE) return;
-    for (Vector& gate : trace.gates) gate = layer.arithmetic.stored(gate);
+    if (layer.variant.gates != Variant::Gates::f32) {
+      for (Vector& gate : trace.gates) gate = layer.arithmetic.stored(gate);
+    }
     float* next = slot(layer, row, step);
     for (const Field& field : fields(layer.problem, trace)) {
       std::ranges::copy(*field.values, next);

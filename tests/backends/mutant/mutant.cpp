@@ -112,7 +112,7 @@ class Mutant {
         if (error.status == BENCHRNN_UNSUPPORTED) break;
         throw;
       }
-      const Effect effect = measure_effect(site, correct);
+      const Effect effect = measure_effect(requested_, correct.views(), tensors_);
       if (effect.roundings > 0) return effect;
     }
     return {};

@@ -1,7 +1,8 @@
 #include "site.hpp"
 
-#include <cmath>
 #include <cstring>
+
+#include "effect.hpp"
 
 namespace test_backend {
 
@@ -13,19 +14,9 @@ Index Site::element() {
   return index;
 }
 
-float Site::zero(const TensorView& tensor) const {
-  return tensor.type() == BENCHRNN_U8 ? problem.quantization.data_shift : 0;
-}
-
+float Site::zero(const TensorView& tensor) const { return zero_of(problem, tensor); }
 float Site::rms(const TensorView& tensor) const {
-  double squares = 0;
-  double count = 0;
-  Region::whole(tensor).for_each([&](const Index& index) {
-    const double value = tensor.get(index) - zero(tensor);
-    squares += value * value;
-    ++count;
-  });
-  return static_cast<float>(std::sqrt(squares / count));
+  return rms_of(problem, tensor, Region::whole(tensor));
 }
 
 Snapshot Site::rerun(const std::function<void(benchrnn_problem&, const Snapshot&)>& alter) const {

@@ -1,15 +1,9 @@
 #include "trial.hpp"
 
-#include <cstring>
-
 #include "wrapped_backend.hpp"
 
 namespace test_backend {
 namespace {
-
-std::vector<CacheLine> allocate(size_t bytes) {
-  return std::vector<CacheLine>((bytes / sizeof(CacheLine)) + 1);
-}
 
 struct PrivateHost {
   static PrivateHost& of(void* context) { return *static_cast<PrivateHost*>(context); }
@@ -22,21 +16,11 @@ struct PrivateHost {
                        return outer.select(outer.context, implementation);
                      },
                      [](void* context, size_t bytes, benchrnn_tensor_id) -> void* {
-                       return of(context).memory.emplace_back(allocate(bytes)).data();
+                       return of(context).memory.emplace_back(cache_lines(bytes)).data();
                      }};
 };
 
 }  // namespace
-
-Snapshot::Snapshot(const TensorViews& tensors) {
-  for (size_t id = 0; id < tensors.size(); ++id) {
-    if (!tensors[id]) continue;
-    const size_t bytes = benchrnn::span_bytes(tensors[id].layout());
-    memory_[id] = allocate(bytes);
-    std::memcpy(memory_[id].data(), tensors[id].data(), bytes);
-    views_[id] = {tensors[id].layout(), memory_[id].data()};
-  }
-}
 
 void run_trial(benchrnn_problem problem, const benchrnn_host& host, const Snapshot& tensors) {
   std::array<void*, BENCHRNN_TENSOR_COUNT> data{};
