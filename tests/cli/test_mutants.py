@@ -6,7 +6,8 @@ import pytest
 from conftest import PROGRAM, ROOT, module_path
 
 sys.path.insert(0, str(ROOT / "scripts" / "benchmarks"))
-from mutants import Mutant, choose_bugs, describe_miss
+from mutants import choose_bugs, describe_miss
+from planting import Mutant
 
 LSTM = "--alg=VANILLA_LSTM --with-peephole=true --with-projection=true"
 PADDED = "--tag=tnc:any:tnc --pad=src+dst+states+gradients"
