@@ -1,5 +1,6 @@
 #include "ref/lanes.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <new>
@@ -11,7 +12,8 @@ LaneArray::LaneArray(size_t count) : size_(count) {
   const size_t needed = (count + 1) * sizeof(Lanes);
   const size_t alignment = needed >= kHugePage ? kHugePage : sizeof(Lanes);
   const size_t bytes = (needed + alignment - 1) / alignment * alignment;
-  storage_.reset(static_cast<Lanes*>(std::aligned_alloc(alignment, bytes)));
+  // Some builds of jemalloc replace free() and memalign(), but not aligned_alloc().
+  storage_.reset(static_cast<Lanes*>(memalign(alignment, bytes)));
   if (!storage_) throw std::bad_alloc();
   // Faulting in small pages would cost as much as the arithmetic.
   if (alignment == kHugePage) madvise(storage_.get(), bytes, MADV_HUGEPAGE);

@@ -1,10 +1,13 @@
 #include "driver/host/guarded_heap.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
 #include <cerrno>
+#include <cstdlib>
 #include <new>
 
 namespace benchrnn {
@@ -50,6 +53,20 @@ constinit thread_local const BufferStyle* guarding = nullptr;
   return false;
 }
 
+// The C library's function, or that of a preloaded allocator. Null in a call that the look-up
+// itself makes.
+template <class Function>
+Function* next_definition(const char* name) noexcept {
+  static constinit std::atomic<void*> next = nullptr;
+  static constinit thread_local volatile bool is_looking = false;
+  if (next.load(std::memory_order_relaxed) == nullptr && !is_looking) {
+    is_looking = true;
+    next = dlsym(RTLD_NEXT, name);
+    is_looking = false;
+  }
+  return reinterpret_cast<Function*>(next.load(std::memory_order_relaxed));
+}
+
 }  // namespace
 
 GuardedHeap::GuardedHeap(const BufferStyle& style) { guarding = &style; }
@@ -69,25 +86,35 @@ bool take_heap_damage() {
 
 // AddressSanitizer replaces these itself, and guards as well.
 #ifndef __SANITIZE_ADDRESS__
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-*)
-extern "C" {
+// NOLINTBEGIN(readability-*)
+namespace {
 
-void* __libc_memalign(size_t alignment, size_t bytes);
-void __libc_free(void* address);
+using Allocate = int(void**, size_t, size_t);
+using Free = void(void*);
+
+// The first free() may be dlerror's, of its message, and a look-up there would free that twice.
+[[gnu::constructor]] void look_up_early() { benchrnn::next_definition<Free>("free"); }
+
+}  // namespace
+
+extern "C" {
 
 [[gnu::visibility("default")]] int posix_memalign(void** address, size_t alignment,
                                                   size_t bytes) noexcept {
   if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return EINVAL;
   void* memory = benchrnn::allocate_guarded(alignment, bytes);
-  if (memory == nullptr) memory = __libc_memalign(alignment, bytes);
-  if (memory == nullptr) return ENOMEM;
+  if (memory == nullptr) {
+    const auto next = benchrnn::next_definition<Allocate>("posix_memalign");
+    return next == nullptr ? ENOMEM : next(address, alignment, bytes);
+  }
   *address = memory;
   return 0;
 }
 
 [[gnu::visibility("default")]] void free(void* address) noexcept {
-  if (!benchrnn::free_guarded(address)) __libc_free(address);
+  if (benchrnn::free_guarded(address)) return;
+  if (const auto next = benchrnn::next_definition<Free>("free")) next(address);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-*)
+// NOLINTEND(readability-*)
 #endif
