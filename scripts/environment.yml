@@ -8,6 +8,7 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - onednn=3.13.4=omp*
+  - tbb-devel=2023.1.0
   - libhwy=1.4.0
   - fmt=12.2.0
   - nlohmann_json=3.12.0
@@ -15,6 +16,7 @@ dependencies:
   - xtensor=0.27.1
   - xxhash=0.8.3
   - gtest=1.18.0
+  - libjemalloc=5.3.1
   - python=3.13.16
   - pytest=9.1.1
   - hypothesis=6.170.1

@@ -1,9 +1,13 @@
 // The oneDNN backend, for any engine kind. On a CPU the primitive works in the driver's own buffers
 // wherever it accepts their layout.
+#include <optional>
 #include <vector>
 
 #include "descriptor.hpp"
+#include "gpu.hpp"
 #include "int8_weights.hpp"
+#include "limits.hpp"
+#include "threads.hpp"
 
 namespace benchrnn::onednn {
 namespace {
@@ -40,10 +44,11 @@ bool is_matrix(int id) {
 
 bool is_written(int id) { return id >= BENCHRNN_DST_LAYER && id <= BENCHRNN_DIFF_BIAS; }
 
-// A tensor as one pass takes it. The reorders are null where that is as the driver holds it.
+// A tensor as one pass takes it: as the driver holds it, or as a copy in another layout.
 struct Argument {
   benchrnn_tensor_id id;
   Layout layout;
+  bool is_copied = false;
   Descriptor reorder_in, reorder_out;
   Memory copy;
 };
@@ -58,19 +63,19 @@ struct Pass {
 
 class Rnn {
  public:
-  static std::string describe(const benchrnn_device& device) {
-    return Library::of(device).description();
-  }
-
   Rnn(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan)
       : library_(Library::of(problem.device)), problem_(problem), host_(host) {
     if (problem.lengths != nullptr) throw BackendError(BENCHRNN_UNSUPPORTED, "no ragged lengths");
+    require_release(library_, problem);
     add_pass(0, BENCHRNN_DIFF_SRC_LAYER);
     if (problem.purpose == BENCHRNN_GRADIENTS)
       add_pass(BENCHRNN_DIFF_SRC_LAYER, BENCHRNN_TENSOR_COUNT);
     name_implementation(plan, implementation_of(library_, passes_.back().descriptor));
     plan.workspace_bytes = size_of(library_, workspace_layout());
     plan.backward_keeps_workspace = 1;
+    plan.is_sequential = library_.version().cpu_runtime == DNNL_RUNTIME_SEQ;
+    // A GPU adds up diff_bias with atomics.
+    plan.varies_between_runs = !library_.is_cpu() && problem.purpose == BENCHRNN_GRADIENTS;
     for (const Pass& pass : passes_) {
       int64_t own_scratch = 0;
       DNNL_CALL(library_, primitive_desc_query, pass.descriptor.get(),
@@ -81,7 +86,7 @@ class Rnn {
               size_of(library_, chosen_layout(library_, pass.descriptor, DNNL_ARG_SCRATCHPAD)));
       for (const Argument& argument : pass.arguments) {
         const bool is_quantized_too = problem.quantization.weight_scale_count > 0;
-        if (argument.reorder_in)
+        if (argument.is_copied)
           plan.copy_bytes += size_of(library_, argument.layout) * (is_quantized_too ? 6 : 1);
       }
     }
@@ -101,18 +106,19 @@ class Rnn {
     for (int id = 0; id < BENCHRNN_TENSOR_COUNT; ++id) {
       if (!held_layouts_[id]) continue;
       data_[id] = {static_cast<std::byte*>(data[id]), span_bytes(problem_.tensors[id])};
-      held_[id] = make_memory(library_, held_layouts_[id],
-                              library_.is_cpu() ? data[id] : DNNL_MEMORY_ALLOCATE);
-      if (!library_.is_cpu()) upload(library_, held_[id], data_[id]);
+      held_[id] = on_engine(library_, held_layouts_[id], data_[id]);
     }
     workspace_ = allocate(workspace_layout(), BENCHRNN_TENSOR_COUNT);
     for (Pass& pass : passes_) bind(pass);
     has_loaded_ = true;
   }
 
-  void run(benchrnn_pass which, double& /*seconds*/) const {
+  void run(benchrnn_pass which, double& seconds) const {
     const Pass& pass = passes_[which];
-    library_.execute(pass.kernel.get(), pass.bound.data(), pass.bound.size());
+    if (library_.is_cpu())
+      return library_.execute(pass.kernel.get(), pass.bound.data(), pass.bound.size());
+    if (problem_.cache != BENCHRNN_WARM) evict_gpu_caches(library_);
+    seconds = time_on_gpu(library_, pass.kernel.get(), pass.bound);
   }
 
   void store() {
@@ -154,7 +160,9 @@ class Rnn {
           adopt_strides(library_, argument.layout, tensor);
         held_layouts_[id] = strided_layout(library_, tensor);
       }
-      if (are_equal(library_, argument.layout, held_layouts_[id])) continue;
+      argument.is_copied = !are_equal(library_, argument.layout, held_layouts_[id]);
+      // A GPU's reorder of int8 weights takes only f32.
+      if (!argument.is_copied || (is_int8_matrix(id) && !library_.is_cpu())) continue;
       argument.reorder_in = describe_reorder(library_, held_layouts_[id], argument.layout, nullptr);
       if (is_written(id)) {
         argument.reorder_out =
@@ -199,8 +207,8 @@ class Rnn {
     if (workspace_) pass.bound.push_back({DNNL_ARG_WORKSPACE, workspace_.get()});
     if (pass.scratch) pass.bound.push_back({DNNL_ARG_SCRATCHPAD, pass.scratch.get()});
     for (Argument& argument : pass.arguments) {
-      if (argument.reorder_in) copy_in(argument);
-      const Memory& memory = argument.reorder_in ? argument.copy : held_[argument.id];
+      if (argument.is_copied) copy_in(argument);
+      const Memory& memory = argument.is_copied ? argument.copy : held_[argument.id];
       pass.bound.push_back({kArguments[argument.id], memory.get()});
     }
   }
@@ -209,13 +217,17 @@ class Rnn {
     const benchrnn_tensor_id id = argument.id;
     void* packed = nullptr;
     argument.copy = allocate(argument.layout, id, &packed);
+    const auto* levels = reinterpret_cast<const int8_t*>(data_[id].data());
+    if (!argument.reorder_in)
+      return quantize_weights(library_, problem_, host_, id, levels, argument.layout,
+                              argument.copy);
     reorder(library_, argument.reorder_in, held_[id], argument.copy);
-    if (is_matrix(id) && problem_.tensors[id].type == BENCHRNN_S8 && packed != nullptr &&
-        !has_loaded_) {
-      check_quantizing_reorder(library_, problem_, host_, id,
-                               reinterpret_cast<const int8_t*>(data_[id].data()), argument.layout,
-                               packed);
-    }
+    if (is_int8_matrix(id) && !has_loaded_)
+      check_quantizing_reorder(library_, problem_, host_, id, levels, argument.layout, packed);
+  }
+
+  [[nodiscard]] bool is_int8_matrix(int id) const {
+    return is_matrix(id) && problem_.tensors[id].type == BENCHRNN_S8;
   }
 
   const Library& library_;
@@ -230,9 +242,44 @@ class Rnn {
   bool has_loaded_ = false;
 };
 
+// Makes each call on the threads that the driver offers for it.
+class ThreadedRnn {
+ public:
+  static std::string describe(const benchrnn_device& device) {
+    return Library::of(device).description();
+  }
+
+  ThreadedRnn(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan)
+      : library_(Library::of(problem.device)) {
+    on_threads(library_, [&] { rnn_.emplace(problem, host, plan); });
+  }
+
+  void prepare() const {
+    on_threads(library_, [&] { rnn_->prepare(); });
+  }
+
+  void load(void* const* data) {
+    on_threads(library_, [&] { rnn_->load(data); });
+  }
+
+  void run(benchrnn_pass pass, double& seconds) const {
+    const auto work = [&] { rnn_->run(pass, seconds); };
+    on_threads(library_,
+               std::cref(work));  // by reference, so that nothing is allocated while timed
+  }
+
+  void store() {
+    on_threads(library_, [&] { rnn_->store(); });
+  }
+
+ private:
+  const Library& library_;
+  std::optional<Rnn> rnn_;
+};
+
 }  // namespace
 }  // namespace benchrnn::onednn
 
 const benchrnn_backend* benchrnn_backend_entry() {
-  return benchrnn::module<benchrnn::onednn::Rnn>("onednn");
+  return benchrnn::module<benchrnn::onednn::ThreadedRnn>("onednn");
 }

@@ -13,6 +13,8 @@ using SetLinearScales = dnnl_status_t (*)(dnnl_primitive_attr_t, bool, dnnl_dim_
 constexpr const char* kSetLinearScales =
     "_Z35dnnl_primitive_attr_set_rnn_tparamsP19dnnl_primitive_attrblPKff";
 
+using SetSwitch = dnnl_status_t (*)(dnnl_primitive_attr_t, int);
+
 constexpr int kPerGateAndChannel = 1 << 3 | 1 << 4, kPerProjectedChannel = 1 << 3;
 
 Attributes pass_attributes(const Library& library, const benchrnn_problem& problem,
@@ -27,8 +29,11 @@ Attributes pass_attributes(const Library& library, const benchrnn_problem& probl
     DNNL_CALL(library, primitive_attr_set_scratchpad_mode, attributes.get(),
               dnnl_scratchpad_mode_user);
   }
-  if (problem.deterministic != 0)
-    DNNL_CALL(library, primitive_attr_set_deterministic, attributes.get(), 1);
+  if (problem.deterministic != 0) {
+    // Headers before 3.4 do not declare it.
+    constexpr const char* kName = "dnnl_primitive_attr_set_deterministic";
+    require(library.function<SetSwitch>(kName)(attributes.get(), 1), kName);
+  }
   if (problem.linear != 0) {
     const dnnl_dim_t gates = problem.tensors[BENCHRNN_WEIGHTS_LAYER].dims[3];
     require(

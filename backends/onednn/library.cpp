@@ -7,6 +7,9 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "gpu.hpp"
+#include "threads.hpp"
+
 namespace benchrnn::onednn {
 namespace {
 
@@ -26,16 +29,19 @@ void require(dnnl_status_t status, const char* call) {
 }
 
 const Library& Library::of(const benchrnn_device& device) {
-  static std::map<std::tuple<std::string, int, int>, Library> opened;
+  static std::map<std::tuple<std::string, int, int>, std::unique_ptr<Library>> opened;
   const std::tuple<std::string, int, int> key(device.library == nullptr ? "" : device.library,
                                               device.engine, device.index);
-  const auto found = opened.find(key);
-  return found != opened.end() ? found->second : opened.emplace(key, Library(device)).first->second;
+  std::unique_ptr<Library>& library = opened[key];
+  if (!library) library.reset(new Library(device));
+  return *library;
 }
 
 Library::Library(const benchrnn_device& device)
-    : handle_(open_library(device.library)), is_cpu_(device.engine == BENCHRNN_CPU) {
-  if (DNNL(*this, version)()->major != DNNL_VERSION_MAJOR) {
+    : handle_(open_library(device.library)),
+      version_(DNNL(*this, version)()),
+      is_cpu_(device.engine == BENCHRNN_CPU) {
+  if (version_->major != DNNL_VERSION_MAJOR) {
     throw BackendError(BENCHRNN_FAILED, "that library is not oneDNN 3.x");
   }
   if (device.prefer_ymm >= 0) {
@@ -49,7 +55,8 @@ Library::Library(const benchrnn_device& device)
                                             std::to_string(device.index));
   }
   DNNL_CALL(*this, engine_create, &engine_, kind, device.index);
-  DNNL_CALL(*this, stream_create, &stream_, engine_, dnnl_stream_default_flags);
+  stream_ = is_cpu_ ? make_cpu_stream(*this) : make_gpu_stream(*this);
+  on_threads(*this, [] {});  // so that a runtime that cannot be used is refused at once
   execute_ = DNNL(*this, primitive_execute);
   wait_ = DNNL(*this, stream_wait);
 }
@@ -63,10 +70,15 @@ void* Library::symbol(const char* name) const {
   return address;
 }
 
+bool Library::has(const char* function) const { return dlsym(handle_, function) != nullptr; }
+
+const char* Library::isa() const {
+  return DNNL(*this, cpu_isa2str)(DNNL(*this, get_effective_cpu_isa)());
+}
+
 std::string Library::description() const {
-  const dnnl_version_t& version = *DNNL(*this, version)();
-  const std::string device =
-      is_cpu_ ? DNNL(*this, cpu_isa2str)(DNNL(*this, get_effective_cpu_isa)()) : "gpu";
+  const dnnl_version_t& version = *version_;
+  const std::string device = is_cpu_ ? isa() + runtime_suffix(*this) : "gpu";
   return "oneDNN " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
          std::to_string(version.patch) + " (" + device + ")";
 }

@@ -26,14 +26,20 @@ using Shared = std::shared_ptr<std::remove_pointer_t<Pointer>>;
 class Library {
  public:
   static const Library& of(const benchrnn_device& device);
+  Library(const Library&) = delete;
 
   template <class Function>
   Function function(const char* name) const {
     return reinterpret_cast<Function>(symbol(name));
   }
 
+  [[nodiscard]] bool has(const char* function) const;
+  [[nodiscard]] const dnnl_version_t& version() const { return *version_; }
+  // Such as "cpu_isa_avx2".
+  [[nodiscard]] const char* isa() const;
   [[nodiscard]] bool is_cpu() const { return is_cpu_; }
   [[nodiscard]] dnnl_engine_t engine() const { return engine_; }
+  [[nodiscard]] dnnl_stream_t stream() const { return stream_; }
   [[nodiscard]] std::string description() const;
   // Runs a primitive and waits for it.
   void execute(const_dnnl_primitive_t primitive, const dnnl_exec_arg_t* arguments,
@@ -44,6 +50,7 @@ class Library {
   [[nodiscard]] void* symbol(const char* name) const;
 
   void* handle_;
+  const dnnl_version_t* version_;
   bool is_cpu_;
   dnnl_engine_t engine_ = nullptr;
   dnnl_stream_t stream_ = nullptr;

@@ -81,9 +81,12 @@ Memory make_memory(const Library& library, const Layout& layout, void* data) {
   return {memory, DNNL(library, memory_destroy)};
 }
 
-void upload(const Library& library, const Memory& memory, std::span<const std::byte> bytes) {
+Memory on_engine(const Library& library, const Layout& layout, std::span<std::byte> bytes) {
+  if (library.is_cpu()) return make_memory(library, layout, bytes.data());
+  Memory memory = make_memory(library, layout, DNNL_MEMORY_ALLOCATE);
   with_mapping(library, memory,
                [&](void* mapped) { std::memcpy(mapped, bytes.data(), bytes.size()); });
+  return memory;
 }
 
 void download(const Library& library, const Memory& memory, std::span<std::byte> bytes) {

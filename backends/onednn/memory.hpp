@@ -25,7 +25,8 @@ void adopt_strides(const Library& library, const Layout& layout, benchrnn_tensor
 
 // With DNNL_MEMORY_ALLOCATE as `data`, the library allocates it.
 Memory make_memory(const Library& library, const Layout& layout, void* data);
-void upload(const Library& library, const Memory& memory, std::span<const std::byte> bytes);
+// On a CPU these very bytes, and on a GPU a copy of them.
+Memory on_engine(const Library& library, const Layout& layout, std::span<std::byte> bytes);
 void download(const Library& library, const Memory& memory, std::span<std::byte> bytes);
 
 Kernel make_kernel(const Library& library, const Descriptor& descriptor);

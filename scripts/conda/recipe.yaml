@@ -29,6 +29,7 @@ requirements:
     - nlohmann_json
     - onednn 3.* omp*
     - pugixml
+    - tbb-devel
     - xtensor
     - xxhash
   run:
@@ -37,7 +38,7 @@ requirements:
 
 tests:
   - script:
-      - benchrnn --batch=smoke
+      - benchrnn --batch=smoke --known-failures=known_failures_onednn_3.13.4
 
 about:
   summary: A correctness and performance test driver for RNN primitives

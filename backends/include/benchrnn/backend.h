@@ -178,6 +178,7 @@ typedef struct {
   int32_t alignment;                /* of the tensors' first elements, in bytes; 0: any */
   int32_t varies_between_runs;      /* equal inputs need not give equal bits */
   int32_t backward_keeps_workspace; /* backward may be repeated with no forward between */
+  int32_t is_sequential;            /* it uses one thread, not omp_get_max_threads() */
 } benchrnn_plan;
 
 typedef struct {
