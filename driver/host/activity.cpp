@@ -1,5 +1,7 @@
 #include "driver/host/activity.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 
 namespace benchrnn {
@@ -10,15 +12,20 @@ Activity* published = nullptr;
 thread_local int current_case = -1;
 std::array<struct sigaction, NSIG> earlier_actions;
 
-void enter(Phase phase) {
+void enter(Phase phase, Call call = Call::other) {
   if (published == nullptr || current_case < 0) return;
+  published->calls[current_case].store(call, std::memory_order_relaxed);
   published->phases[current_case].store(phase, std::memory_order_relaxed);
   published->progress.fetch_add(1, std::memory_order_relaxed);
 }
 
-void on_crash(int signal, siginfo_t* info, void* /*context*/) {
+void on_crash(int signal, siginfo_t* info, void* context) {
+  // Several threads may meet one bug. The first records it, and then ends them all.
+  static std::atomic_flag is_taken;
+  if (is_taken.test_and_set()) pause();
   published->crashed_case = current_case;
   if (signal == SIGSEGV) published->fault_address = reinterpret_cast<uintptr_t>(info->si_addr);
+  published->backtrace.record(context);
   // A fault comes again on return, and meets the earlier action. A signal that was sent does not.
   sigaction(signal, &earlier_actions[signal], nullptr);
   if (info->si_code <= 0) raise(signal);
@@ -28,9 +35,11 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
 
 void publish_activity(Activity& activity) {
   published = &activity;
+  Backtrace::prepare();
   struct sigaction action{};
   action.sa_sigaction = on_crash;
   action.sa_flags = SA_SIGINFO;
+  sigfillset(&action.sa_mask);
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
     sigaction(signal, &action, &earlier_actions[signal]);
   }
@@ -44,6 +53,13 @@ void note_tensors(const Operands& operands) {
   }
 }
 
+void note_implementation(std::string_view name) {
+  if (published == nullptr || current_case < 0) return;
+  auto& noted = published->implementations[current_case];
+  noted = {};
+  name.copy(noted.data(), noted.size());
+}
+
 WorkingOn::WorkingOn(int place) {
   current_case = place;
   enter(Phase::driver);
@@ -54,7 +70,9 @@ WorkingOn::~WorkingOn() {
   current_case = -1;
 }
 
-InBackend::InBackend(bool is_baseline) { enter(is_baseline ? Phase::baseline : Phase::backend); }
+InBackend::InBackend(bool is_baseline, Call call) {
+  enter(is_baseline ? Phase::baseline : Phase::backend, call);
+}
 
 InBackend::~InBackend() { enter(Phase::driver); }
 

@@ -5,8 +5,10 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 #include "driver/data/operands.hpp"
+#include "driver/host/backtrace.hpp"
 
 namespace benchrnn {
 
@@ -14,6 +16,8 @@ namespace benchrnn {
 inline constexpr int kLargestGroup = 96;
 
 enum class Phase : uint8_t { idle, driver, backend, baseline };
+// What the backend is doing.
+enum class Call : uint8_t { other, forward, backward };
 
 struct Activity {
   struct Range {
@@ -22,7 +26,10 @@ struct Activity {
 
   std::atomic<uint64_t> progress = 0;  // grows at every change of phase
   std::array<std::atomic<Phase>, kLargestGroup> phases{};
+  std::array<std::atomic<Call>, kLargestGroup> calls{};
+  std::array<std::array<char, 128>, kLargestGroup> implementations{};  // padded with zeros
   std::atomic<int> crashed_case = -1;
+  Backtrace backtrace;
   std::atomic<uintptr_t> fault_address = 0;
   ref::PerTensor<Range> tensors{};  // those that the backend was last given
 };
@@ -30,6 +37,8 @@ struct Activity {
 // From now on this process reports there. Until then, the calls below do nothing.
 void publish_activity(Activity& activity);
 void note_tensors(const Operands& operands);
+// Of this thread's case.
+void note_implementation(std::string_view name);
 
 // While it lives, this thread works on that case of the group, in the driver.
 class WorkingOn {
@@ -42,7 +51,7 @@ class WorkingOn {
 // While it lives, this thread's case is in the backend.
 class InBackend {
  public:
-  explicit InBackend(bool is_baseline = false);
+  explicit InBackend(bool is_baseline = false, Call call = Call::other);
   InBackend(const InBackend&) = delete;
   ~InBackend();
 };

@@ -11,6 +11,7 @@
 #include "driver/host/activity.hpp"
 #include "driver/host/guarded_heap.hpp"
 #include "driver/host/module.hpp"
+#include "driver/host/tlb.hpp"
 #include "driver/host/translate.hpp"
 #include "driver/model/stopwatch.hpp"
 #include "driver/options/words.hpp"
@@ -66,7 +67,9 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
   const benchrnn_problem asked = problem_;
   const WithThreads threads(c.create_context);
   const InBackend in_backend(case_.is_baseline);
+  if (!c.is_baseline) note_implementation({});
   require(backend_.create(&problem_, &host_, &plan_, &instance_));
+  if (!c.is_baseline) note_implementation(implementation());
   try {
     shapes_ = agreed_shapes(asked, problem_);
   } catch (const BackendError&) {
@@ -82,6 +85,12 @@ Primitive::~Primitive() {
 
 std::string Primitive::implementation() const {
   return {plan_.implementation, strnlen(plan_.implementation, sizeof plan_.implementation)};
+}
+
+int Primitive::threads() const {
+  if (problem_.device.engine != BENCHRNN_CPU) return 0;
+  const WithThreads threads(case_.run_context);
+  return plan_.is_sequential != 0 ? 1 : std::min(omp_get_max_threads(), omp_get_thread_limit());
 }
 
 void Primitive::require(benchrnn_status status) {
@@ -132,7 +141,8 @@ void Primitive::load(const Operands& operands) {
 
 double Primitive::run(benchrnn_pass pass) {
   const WithThreads threads(case_.run_context);
-  const InBackend in_backend(case_.is_baseline);
+  const InBackend in_backend(case_.is_baseline,
+                             pass == BENCHRNN_FORWARD ? Call::forward : Call::backward);
   double own_seconds = -1;
   const Stopwatch stopwatch;
   const benchrnn_status status = backend_.run(instance_, pass, &own_seconds);
@@ -180,6 +190,7 @@ void Primitive::evict(const Operands& operands) const {
     if (is_cold(allocation.copy_of)) flush(allocation.buffer.bytes());
   }
   hwy::FlushStream();
+  sweep_tlb(case_.cold_tlb.bytes);
 }
 
 }  // namespace benchrnn

@@ -19,6 +19,8 @@ class Primitive {
   [[nodiscard]] const Views& shapes() const { return shapes_; }
   [[nodiscard]] const benchrnn_plan& plan() const { return plan_; }
   [[nodiscard]] std::string implementation() const;
+  // That its passes have; 0 on a GPU.
+  [[nodiscard]] int threads() const;
   [[nodiscard]] const std::vector<std::string>& tried() const { return tried_; }
 
   // Unlike the rest, it may be called on any thread.

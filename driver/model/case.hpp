@@ -35,7 +35,12 @@ struct Engine {
   int index = 0;
 };
 
-// 0 stands for auto. Only `threads` has an effect under OpenMP.
+struct ColdTlb {
+  size_t bytes = 0;
+  std::string text;  // as given, such as "+tlb:1M"
+};
+
+// 0 stands for auto. Only `threads` has an effect.
 struct ThreadContext {
   int threads = 0, core_type = -1, threads_per_core = 0;
 };
@@ -80,6 +85,7 @@ struct Case {
   std::optional<double> time_limit_ms;
   int64_t fixed_runs = 0;
   Cache cache = Cache::warm;
+  ColdTlb cold_tlb;
   std::string perf_template = "def";
 
   // Accepted and printed for benchdnn's sake.

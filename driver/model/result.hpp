@@ -56,6 +56,7 @@ struct WrongTensor {
 // What was run, and what it takes.
 struct Measurement {
   std::string implementation;
+  int threads = 0;  // that the passes had; 0 on a GPU
   int64_t workspace_bytes = 0, scratch_bytes = 0, input_bytes = 0, output_bytes = 0;
   double create_ms = 0, prepare_ms = 0, create_again_ms = 0, prepare_again_ms = 0;
   Timing time;
@@ -68,6 +69,7 @@ struct Result {
   Status status = Status::failed;
   std::string reason;
   std::string place;  // where a crash or a hang happened
+  std::vector<std::string> backtrace;
   std::string repro;
   double milliseconds = 0;  // of the whole case
   // A word for each thing that is wrong, such as a tensor's name. The first says how the case

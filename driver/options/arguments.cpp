@@ -163,7 +163,10 @@ class Reader {
     const Settings before = settings_;
     open_files_.push_back(key);
     BatchWords words(files_[key]);
-    while (const auto word = words.next()) read_word(*word);
+    const bool has_engine = before.first_case().engine.has_value();  // the user's, which stands
+    while (const auto word = words.next()) {
+      if (!has_engine || !word->starts_with("--engine=")) read_word(*word);
+    }
     open_files_.pop_back();
     settings_ = before;
   }

@@ -48,6 +48,18 @@ Field<Case> plus_separated(auto member, const Names& names, const std::vector<bo
           }};
 }
 
+// Of nothing, "+tlb" or "+tlb:1.5G".
+size_t read_tlb_bytes(Text text) {
+  constexpr Text kSized = "+tlb:";
+  if (text.empty()) return 0;
+  if (text == "+tlb") return size_t{1} << 30;
+  const size_t unit = Text("MmGg").find(text.back());
+  if (!text.starts_with(kSized) || unit == Text::npos)
+    throw UsageError("expected +tlb, or +tlb:SIZE such as 64M or 1G");
+  const Text number = text.substr(kSized.size(), text.size() - kSized.size() - 1);
+  return static_cast<size_t>(read_real(number, 0, 1e6) * (unit < 2 ? 0x1p20 : 0x1p30));
+}
+
 }  // namespace
 
 Field<Case> config() {
@@ -172,9 +184,15 @@ Field<Case> time_limit() {
 
 Field<Case> cold_cache() {
   static const Names names{"none", "wei", "all"};
-  return {join(names, "|"), [](Case& c, Text text) { c.cache = Cache(read_choice(text, names)); },
-          [](const Case& c) {
-            return std::string(c.cache == Cache::warm ? "" : names[static_cast<size_t>(c.cache)]);
+  const auto read = [](Case& c, Text text) {
+    const size_t plus = std::min(text.find('+'), text.size());
+    c.cache = Cache(read_choice(text.substr(0, plus), names));
+    c.cold_tlb = {read_tlb_bytes(text.substr(plus)), std::string(text.substr(plus))};
+    if (c.cache == Cache::warm && plus < text.size()) throw UsageError("+tlb needs wei or all");
+  };
+  return {join(names, "|") + "[+tlb[:SIZE]]", read, [](const Case& c) {
+            if (c.cache == Cache::warm) return std::string();
+            return std::string(names[static_cast<size_t>(c.cache)]) + c.cold_tlb.text;
           }};
 }
 

@@ -40,6 +40,9 @@ std::vector<CaseOption> make_table() {
       {"cpu-isa-hints", run, changed, 0,
        F::choice(&Case::isa_hints, {"none", "no_hints", "prefer_ymm"}), "oneDNN's hints"},
       {"attr-same-pd-check", run, changed, 0, special::fixed("false", "only false is offered"), ""},
+      {"memory-kind", run, never, 0, special::fixed("usm", "only usm is offered"), ""},
+      {"stream-kind", run, never, 0, special::fixed("def", "only def is offered"), ""},
+      {"num-streams", run, never, 0, special::fixed("1", "only 1 is offered"), ""},
       {"check-ref-impl", run, changed, 0, F::boolean(&Case::refuses_reference_implementation),
        "fail a case whose implementation has 'ref' in its name"},
       {"cold-cache", run, changed, 0, special::cold_cache(),
@@ -100,6 +103,8 @@ std::vector<CaseOption> make_table() {
        F::choice(&Case::user_scratchpad, {"library", "user"}), "who owns the scratch memory"},
       {"attr-fpmath", problem, only_changed, 18, special::math(),
        "what f32 operands may be rounded to"},
+      {"attr-acc-mode", problem, only_changed, 0,
+       special::fixed("strict", "only strict is offered"), ""},
       {"attr-deterministic", problem, only_changed, 19, special::deterministic(),
        "ask for results that repeat bit for bit"},
       {"ctx-init", problem, changed, 20, special::thread_context(&Case::create_context),
@@ -131,7 +136,7 @@ std::vector<CaseOption> make_table() {
       {"perf-template", run, never, 0, F::text("def|csv|TEMPLATE", &Case::perf_template),
        "the line printed for a time"},
       {"verbose", run, never, 0, F::integer(&Case::verbosity, 0, 99),
-       "also -vN; 1 adds each case's implementation and error"},
+       "also -vN; 1 adds each case's implementation and error, and benchdnn's run: line"},
   };
 }
 

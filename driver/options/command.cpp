@@ -76,6 +76,8 @@ void Command::survey(const CaseGroup& group) {
 
 void Command::check_run() const {
   const RunSettings& run = settings_;
+  if (run.fail_on_fixed && run.known_failures_path.empty())
+    throw UsageError("--fail-on-fixed needs --known-failures");
   if (run.merge || run.compare) {
     if (has_problem_ || (run.merge && run.compare) || run.resume) {
       throw UsageError("--merge and --compare only read stored runs; give them no other work");

@@ -53,6 +53,7 @@ const std::vector<RunOption>& run_options() {
       {"resume", a_switch(&R::resume), "run only the cases that the --json file lacks"},
       {"known-failures", F::text("FILE", &R::known_failures_path),
        "the failures that these patterns match do not fail the run"},
+      {"fail-on-fixed", a_switch(&R::fail_on_fixed), "fail a known failure that now passes"},
       {"fail-on-skip", a_switch(&R::fail_on_skip), "fail every skip but an invalid case"},
       {"shrink", a_switch(&R::shrink), "reduce each failure to a smallest case, and group by that"},
       {"against", F::text("BACKEND", &R::against),

@@ -131,7 +131,9 @@ std::string problem_in(Text line) {
   const bool is_execution = kind - fields.begin() >= 2 && kind[-2] == "exec";
   // The time comes last; without it the line was cut short.
   if (!is_execution || fields.end() - kind <= kFieldsAfterKind + 1) return {};
-  return words_of(std::span(kind + 1, kFieldsAfterKind));
+  // A CPU's problems go to the backend's default engine, which for cuDNN is a GPU.
+  const Text engine = kind[-1].starts_with("gpu") ? kind[-1] : "";
+  return fmt::format("--engine={} {}", engine, words_of(std::span(kind + 1, kFieldsAfterKind)));
 }
 
 }  // namespace

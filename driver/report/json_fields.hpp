@@ -52,6 +52,7 @@ void fields(Estimate& it, auto&& field) {
 
 void fields(Measurement& it, auto&& field) {
   field("implementation", it.implementation);
+  field("threads", it.threads, kOptional);
   field("workspace_bytes", it.workspace_bytes, kOptional);
   field("scratch_bytes", it.scratch_bytes, kOptional);
   field("input_bytes", it.input_bytes, kOptional);
@@ -68,6 +69,7 @@ void fields(Result& it, auto&& field) {
   field("status", it.status);
   field("reason", it.reason, kOptional);
   field("place", it.place, kOptional);
+  field("backtrace", it.backtrace, kOptional);
   field("repro", it.repro);
   field("name", it.name, kOptional);
   field("alg", it.cell, kOptional);

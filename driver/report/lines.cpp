@@ -102,6 +102,7 @@ std::string case_line(const Result& result, bool in_colour) {
 
 std::string detail_lines(const Result& result) {
   std::string text;
+  for (const std::string& frame : result.backtrace) text += "[backtrace] " + frame + '\n';
   for (const WrongTensor& tensor : result.wrong_tensors) {
     text += fmt::format("[{}] {}{} of {} elements are off", tensor.tensor,
                         tensor.at_least ? "at least " : "", tensor.wrong, tensor.total);

@@ -42,10 +42,16 @@ class TextReporter final : public Reporter {
     if (result.status != Status::known_failure || verbosity > 0)
       output_.write(detail_lines(result));
     if (verbosity > 0 && !result.measured.implementation.empty()) {
-      output_.write(fmt::format("info: case {} ran on {}; its worst error is {:.3g} of the bound\n",
-                                result.index, result.measured.implementation, result.error_ratio));
+      const Measurement& measured = result.measured;
+      const std::string threads =
+          measured.threads == 0 ? "" : fmt::format(" (threads: {})", measured.threads);
+      output_.write(
+          fmt::format("info: case {} ran on {}{}; its worst error is {:.3g} of the bound\n",
+                      result.index, measured.implementation, threads, result.error_ratio));
     }
     if (result.status != Status::executed || !result.is_timed()) {
+      // oneDNN's CI scripts take the line after this one for the verdict.
+      if (verbosity > 0) output_.write("run: " + result.repro + '\n');
       output_.write(case_line(result, in_colour_));
     }
     if (result.is_timed() && result.source) report_time(result);

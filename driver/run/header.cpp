@@ -21,9 +21,7 @@ std::string processor_name() {
   return {};
 }
 
-}  // namespace
-
-std::string describe_backend(const Case& c, Pool& pool) {
+std::string ask_backend(const Case& c, Pool& pool) {
   Case probe = c;
   static_cast<ref::Shape&>(probe.problem) = {1, 1, 1, 1, 1, 1, 1};
   Result answer;
@@ -31,37 +29,61 @@ std::string describe_backend(const Case& c, Pool& pool) {
                [&](Result result) { answer = std::move(result); }, true});
   pool.drain();
   if (answer.status != Status::passed) throw UsageError("cannot use the backend: " + answer.reason);
-  // Two builds of one library describe themselves alike.
-  if (c.backend.find_first_of("/.") == std::string::npos) return answer.reason;
-  return fmt::format("{} [{:08x}]", answer.reason, digest_of_file(c.backend) >> 32);
+  return answer.reason;
 }
 
-RunHeader make_header(const Command& command, const std::string& digest, Pool& pool) {
+// Two builds of one library describe themselves alike.
+std::string with_digest(const std::string& description, const Case& c) {
+  if (c.backend.find_first_of("/.") == std::string::npos) return description;
+  return fmt::format("{} [{:08x}]", description, digest_of_file(c.backend) >> 32);
+}
+
+}  // namespace
+
+std::string describe_backend(const Case& c, Pool& pool) {
+  return with_digest(ask_backend(c, pool), c);
+}
+
+Libraries::Libraries(const Command& command, Pool& pool) {
+  const auto add = [&](const std::string& library) {
+    if (std::ranges::count(all_, library) == 0) all_.push_back(library);
+  };
+  for (Case target : command.targets()) {
+    add(with_digest(by_target_.emplace_back(target, ask_backend(target, pool)).second, target));
+    if (command.settings().against.empty() || !target.is_timed()) continue;
+    target.backend = command.settings().against;
+    add("against " + describe_backend(target, pool));
+  }
+}
+
+std::string Libraries::of(const Case& c) const {
+  for (const auto& [target, description] : by_target_) {
+    if (target.backend == c.backend && target.device().is_gpu == c.device().is_gpu &&
+        target.device().index == c.device().index) {
+      return description;
+    }
+  }
+  return {};
+}
+
+RunHeader make_header(const Command& command, const std::string& digest, const Libraries& libraries,
+                      const Pool& pool) {
   const RunSettings& settings = command.settings();
   utsname system{};
   uname(&system);
-  RunHeader header{.version = BENCHRNN_VERSION,
-                   .host = system.nodename,
-                   .processor = processor_name(),
-                   .arguments = command.words(),
-                   .threads = pool.threads(),
-                   .seed = command.seed(),
-                   .cases = command.case_count(),
-                   .shard = settings.shard.number,
-                   .shards = settings.shard.count,
-                   .batch_digest = digest,
-                   .has_baseline = !settings.against.empty(),
-                   .max_slowdown_percent = settings.max_slowdown_percent};
-  const auto add_library = [&](const std::string& library) {
-    if (std::ranges::count(header.libraries, library) == 0) header.libraries.push_back(library);
-  };
-  for (Case target : command.targets()) {
-    add_library(describe_backend(target, pool));
-    if (settings.against.empty() || !target.is_timed()) continue;
-    target.backend = settings.against;
-    add_library("against " + describe_backend(target, pool));
-  }
-  return header;
+  return {.version = BENCHRNN_VERSION,
+          .host = system.nodename,
+          .processor = processor_name(),
+          .libraries = libraries.all(),
+          .arguments = command.words(),
+          .threads = pool.threads(),
+          .seed = command.seed(),
+          .cases = command.case_count(),
+          .shard = settings.shard.number,
+          .shards = settings.shard.count,
+          .batch_digest = digest,
+          .has_baseline = !settings.against.empty(),
+          .max_slowdown_percent = settings.max_slowdown_percent};
 }
 
 }  // namespace benchrnn

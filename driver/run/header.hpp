@@ -9,6 +9,21 @@ namespace benchrnn {
 std::string describe_backend(const Case& c, Pool& pool);
 
 // Asks so of every backend that the command uses.
-RunHeader make_header(const Command& command, const std::string& digest, Pool& pool);
+class Libraries {
+ public:
+  Libraries(const Command& command, Pool& pool);
+
+  // As the case's backend describes it.
+  [[nodiscard]] std::string of(const Case& c) const;
+  // Each once, those of --against too.
+  [[nodiscard]] const std::vector<std::string>& all() const { return all_; }
+
+ private:
+  std::vector<std::pair<Case, std::string>> by_target_;
+  std::vector<std::string> all_;
+};
+
+RunHeader make_header(const Command& command, const std::string& digest, const Libraries& libraries,
+                      const Pool& pool);
 
 }  // namespace benchrnn

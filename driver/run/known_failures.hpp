@@ -1,40 +1,33 @@
-// --known-failures. Each line is conditions, then " : " and the reason:
-//
-//     --alg=*AUGRU --prop=BWD_DW t>1 fails=diff_* : AUGRU's backward is not the derivative
+// What --known-failures, --fail-on-fixed and the shipped lists make of a verdict.
 #pragma once
 
-#include <functional>
+#include <map>
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "driver/model/result.hpp"
+#include "driver/options/run_options.hpp"
+#include "driver/run/failure_list.hpp"
 
 namespace benchrnn {
 
 class KnownFailures {
  public:
-  KnownFailures() = default;
-  // Throws a UsageError that names the line of a mistake.
-  explicit KnownFailures(const std::string& name);
+  // Throws a UsageError if the file is missing or has a mistake.
+  explicit KnownFailures(const RunSettings& settings);
 
-  // A failure becomes known only if each of its faults is. A listed case that passed gets a note,
-  // unless it fails only `sometimes`.
-  void apply(Result& result) const;
+  // A failure that the user's list covers becomes known. One that only a shipped list covers stays
+  // a failure, with a note. A listed case that passed gets a note, or with --fail-on-fixed fails.
+  void apply(Result& result, const std::string& library) const;
 
-  // Of the file, white space aside; empty if there is none.
-  [[nodiscard]] const std::string& digest() const { return digest_; }
+  // Of all that changes a verdict.
+  [[nodiscard]] std::string digest() const;
 
  private:
-  struct Entry {
-    std::vector<std::function<bool(const Result&)>> conditions;
-    std::string faults = "*", reason;
-    bool may_pass = false;
-  };
+  void note_shipped_bug(Result& result, const std::string& library) const;
 
-  static Entry read_entry(std::string_view line);
-
-  std::vector<Entry> entries_;
-  std::string digest_;
+  FailureList given_;
+  bool fails_on_fixed_;
+  mutable std::optional<std::map<std::string, FailureList>> shipped_;  // read at the first failure
 };
 
 }  // namespace benchrnn

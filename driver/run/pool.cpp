@@ -172,8 +172,10 @@ void Pool::replace(Worker& worker, double timeout) {
                            .status = Status::failed,
                            .reason = death.reason,
                            .place = death.place,
+                           .backtrace = death.backtrace,
                            .milliseconds = 1e3 * timeout,
-                           .faults = {death.fault}}});
+                           .faults = {death.fault},
+                           .measured = {.implementation = death.implementation}}});
   }
   end_group(worker);
 }

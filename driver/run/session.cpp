@@ -65,12 +65,12 @@ class Session {
   explicit Session(Command& command)
       : command_(command),
         settings_(command.settings()),
-        known_failures_(settings_.known_failures_path.empty()
-                            ? KnownFailures()
-                            : KnownFailures(settings_.known_failures_path)),
+        known_failures_(settings_),
         prescan_(prescan_cases(command)),
         pool_(settings_, risk_per_problem(std::max<int64_t>(command.timed_case_count(), 1))),
-        header_(make_header(command, prescan_.digest + known_failures_.digest(), pool_)),
+        libraries_(command, pool_),
+        header_(
+            make_header(command, prescan_.digest + known_failures_.digest(), libraries_, pool_)),
         earlier_(earlier_run(settings_, header_)),
         reports_(settings_, header_, command.input_files(), earlier_.bytes) {
     pool_.on_pause([&] {
@@ -137,7 +137,7 @@ class Session {
     result.purpose = option_value(c, "prop");
     result.operations = c.problem.operations();
     if (settings_.fail_on_skip) fail_if_support_is_lost(result);
-    known_failures_.apply(result);
+    known_failures_.apply(result, libraries_.of(c));
   }
 
   void settle(std::optional<Result>& place, Result result,
@@ -156,6 +156,7 @@ class Session {
   KnownFailures known_failures_;
   Prescan prescan_;
   Pool pool_;
+  Libraries libraries_;
   RunHeader header_;
   StoredRun earlier_;
   Reports reports_;

@@ -126,7 +126,14 @@ Death WorkerProcess::bury(double timeout) {
   constexpr std::array kSides{"driver", "driver", "backend", "baseline of --against"};
   const char* side = kSides[is_between_cases ? 0 : static_cast<size_t>(active->load())];
   const int culprit = is_between_cases ? -1 : static_cast<int>(active - phases.begin());
-  Death death{culprit, "crashed: " + cause, fmt::format("in the {}", side), "crash"};
+  constexpr std::array kPasses{"", ", in the forward pass", ", in the backward pass"};
+  const char* pass = is_between_cases ? "" : kPasses[size_t(activity_->calls[culprit].load())];
+  Death death{culprit, "crashed: " + cause, fmt::format("in the {}{}", side, pass), "crash",
+              activity_->backtrace.lines()};
+  if (!is_between_cases) {
+    const auto& name = activity_->implementations[culprit];
+    death.implementation.assign(name.begin(), std::ranges::find(name, '\0'));
+  }
   if (timeout > 0) {
     death.reason = fmt::format("timed out: no progress for {:g} s", timeout);
     death.fault = "timeout";

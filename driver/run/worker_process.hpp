@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "driver/host/activity.hpp"
 #include "driver/worker/channel.hpp"
@@ -15,6 +16,8 @@ namespace benchrnn {
 struct Death {
   int culprit;  // the case's place in its group; -1 if the worker was between cases
   std::string reason, place, fault;
+  std::vector<std::string> backtrace;
+  std::string implementation;
 };
 
 class WorkerProcess {

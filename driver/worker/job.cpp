@@ -99,6 +99,7 @@ void Job::create() {
     Measurement& measured = result_.measured;
     if (case_.is_timed()) measured.create_ms = stopwatch.milliseconds();
     measured.implementation = primitive_->implementation();
+    measured.threads = primitive_->threads();
     measured.workspace_bytes = static_cast<int64_t>(plan.workspace_bytes);
     measured.scratch_bytes = static_cast<int64_t>(plan.scratch_bytes);
     if (case_.refuses_reference_implementation &&

@@ -1,4 +1,4 @@
-"""JSON, JUnit, shards and known failures."""
+"""JSON, JUnit and shards."""
 
 import csv
 import subprocess
@@ -63,7 +63,7 @@ def test_a_report_that_cannot_be_written_stops_the_run_before_it_starts(benchrnn
     "sink", ["--json=report >/dev/null", "--junit=report >/dev/null", ">report"]
 )
 def test_a_disk_that_fills_is_never_a_success(tmp_path, sink):
-    command = f"ulimit -f 8; {PROGRAM} --backend=emulated --repeats-per-prb=300 sic1 {sink}"
+    command = f"ulimit -f 64; {PROGRAM} --backend=emulated --repeats-per-prb=1500 sic1 {sink}"
     done = subprocess.run(
         ["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True, check=False
     )
@@ -104,40 +104,3 @@ def test_merge_gives_one_verdict_and_notices_what_is_missing(benchrnn, tmp_path)
     lines = (tmp_path / "2.json").read_text().splitlines(keepends=True)
     (tmp_path / "2.json").write_text("".join(lines[:2]))
     assert "2.json did not finish" in merge("1.json", "2.json", "3.json").output
-
-
-@pytest.mark.parametrize(
-    ("pattern", "status"),
-    [
-        ("--omit=src_iter --prop=bwd_dw t>1", "KNOWN_FAILURE"),
-        ("--alg=*RNN,LBR_GRU fails=diff_weights_*", "KNOWN_FAILURE"),
-        ("--omit=src_iter t>4", "FAILED"),
-        ("sic>2*mb", "KNOWN_FAILURE"),
-        ("sic>3*mb", "FAILED"),
-        ("--omit=src_iter fails=dst_layer", "FAILED"),
-    ],
-)
-def test_a_known_failure_must_match_the_case_and_its_fault(benchrnn, tmp_path, pattern, status):
-    (tmp_path / "known").write_bytes(f"\ufeff# comment\r\n{pattern} : see #12\r\n".encode())
-    run = benchrnn(f"--known-failures={tmp_path}/known", *WRONG)
-    assert (run.statuses, run.status) == ([status], int(status == "FAILED"))
-    assert ("(see #12)" in run.output) == (status == "KNOWN_FAILURE")
-
-
-def test_a_known_failure_that_passes_is_reported(benchrnn, tmp_path):
-    (tmp_path / "known").write_text("sic=4 : fixed long ago")
-    run = benchrnn(f"--known-failures={tmp_path}/known", "sic4", "sic5")
-    assert run.output.count("passes, though listed as a known failure: fixed long ago") == 1
-    assert run.status == 0
-    (tmp_path / "known").write_text("sic=4 sometimes : depends on the threads")
-    assert "known" not in benchrnn(f"--known-failures={tmp_path}/known", "sic4").output
-
-
-@pytest.mark.parametrize(
-    "line",
-    ["--alg=LSTM : why", "--alg=LBR_GRU", "--algo=x : why", "t>1 fails=dst_layr : why", ": why"],
-)
-def test_a_bad_known_failure_names_its_line(benchrnn, tmp_path, line):
-    (tmp_path / "known").write_text(f"\n{line}\n")
-    run = benchrnn(f"--known-failures={tmp_path}/known", "sic4")
-    assert (run.status, "known:2: " in run.errors) == (2, True)

@@ -39,9 +39,9 @@ def workers_of(process):
 @pytest.mark.parametrize(
     ("fault", "remarks"),
     [
-        ("abort", "(crashed: SIGABRT) (in the backend)"),
-        ("kill", "(crashed: SIGKILL) (in the backend, perhaps out of memory)"),
-        ("hang", "(timed out: no progress for 1 s) (in the backend)"),
+        ("abort", "(crashed: SIGABRT) (in the backend, in the forward pass)"),
+        ("kill", "(crashed: SIGKILL) (in the backend, in the forward pass, perhaps out of memory)"),
+        ("hang", "(timed out: no progress for 1 s) (in the backend, in the forward pass)"),
         ("exit", "(crashed: exit status"),
         ("segv", "(crashed: "),
         ("broken", "(backend: "),

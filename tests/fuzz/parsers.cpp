@@ -9,7 +9,7 @@
 #include "driver/options/command.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/report/stored_run.hpp"
-#include "driver/run/known_failures.hpp"
+#include "driver/run/failure_list.hpp"
 
 namespace {
 
@@ -38,7 +38,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     std::abort();
   const std::initializer_list<void (*)()> readers{
       [] { read_command("--batch=" + path); }, [] { read_command("--from-verbose=" + path); },
-      [] { const KnownFailures read(path); }, [] { read_stored_run(path); }};
+      [] { const FailureList read(path); }, [] { read_stored_run(path); }};
   for (const auto read : readers) {
     try {
       read();

@@ -1,0 +1,163 @@
+#include "driver/run/failure_list.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "driver/model/usage_error.hpp"
+#include "driver/options/batch_words.hpp"
+#include "driver/options/case_options.hpp"
+#include "driver/options/descriptor.hpp"
+#include "driver/options/files.hpp"
+#include "driver/run/digest.hpp"
+
+namespace benchrnn {
+namespace {
+
+using Condition = FailureList::Condition;
+using Subject = FailureList::Subject;
+
+bool matches(std::string_view globs, const std::string& text) {
+  return std::ranges::any_of(split(globs, ','), [&](std::string_view glob) {
+    return fnmatch(std::string(glob).c_str(), text.c_str(), FNM_CASEFOLD) == 0;
+  });
+}
+
+std::string checked_faults(const std::string& globs) {
+  std::vector<std::string> faults{"crash", "timeout", "unrepeatable", "error",  "refusal",
+                                  "skip",  "input",   "memory",       "driver", "reference"};
+  for (const ref::Tensor tensor : ref::kTensors) {
+    for (const char* kind : {"", "overrun:", "damaged:"}) faults.push_back(kind + name_of(tensor));
+  }
+  for (const std::string_view glob : split(globs, ',')) {
+    if (std::ranges::any_of(faults, [&](const std::string& fault) { return matches(glob, fault); }))
+      continue;
+    throw UsageError(fmt::format(
+        "'{}' matches no fault; a fault is a tensor's name, crash, timeout and so on", glob));
+  }
+  return globs;
+}
+
+Condition option_condition(std::string_view name, const std::string& globs) {
+  const CaseOption* option = find_case_option(name);
+  if (option == nullptr) throw UsageError("no such option of a case; --help lists them");
+  std::string usual;
+  // A plain value is checked, and compared as a repro line spells it.
+  for (const std::string_view glob : split(globs, ',')) {
+    Case c;
+    const bool is_plain = !glob.empty() && glob.find_first_of("*?[") == std::string_view::npos;
+    if (is_plain) option->field.read(c, glob);
+    usual += (is_plain ? option->field.write(c) : std::string(glob)) + ',';
+  }
+  usual.pop_back();
+  return [=](const Subject& it) { return matches(usual, option->field.write(*it.result.source)); };
+}
+
+// SIZE or SIZE%N, then N or N*SIZE.
+Condition size_condition(std::string_view left, char relation, std::string_view right) {
+  const Names terms = split(left, '%');
+  const auto* dimension = std::ranges::find(kDimensions, terms[0], &Dimension::key);
+  if (dimension == kDimensions.end() || terms.size() > 2) {
+    throw UsageError(
+        "expected --OPTION=GLOB, a size such as t>1, name=GLOB, impl=GLOB, library=GLOB, "
+        "fails=GLOB or sometimes");
+  }
+  const int64_t modulus =
+      terms.size() == 1 ? INT64_MAX : read_integer(terms[1], 1, kLargestDimension);
+  const Names factors = split(right, '*');
+  const int64_t number = read_integer(factors[0], 0, kLargestDimension);
+  const auto* unit = std::ranges::find(kDimensions, factors.back(), &Dimension::key);
+  if (factors.size() != (unit == kDimensions.end() ? 1 : 2))
+    throw UsageError("expected a number, or one such as 3*dhc");
+  return [=](const Subject& it) {
+    const ref::Problem& problem = it.result.source->problem;
+    const int64_t bound = number * (unit == kDimensions.end() ? 1 : problem.*unit->size);
+    const int64_t size = problem.*dimension->size % modulus;
+    if (relation == '=') return size == bound;
+    return relation == '<' ? size < bound : size > bound;
+  };
+}
+
+Condition read_condition(const std::string& word) {
+  const size_t at = std::min(word.find_first_of("<=>"), word.size() - 1);
+  const std::string key = word.substr(0, at), value = word.substr(at + 1);
+  if (word[at] != '=') return size_condition(key, word[at], value);
+  if (key.starts_with("--")) return option_condition(key.substr(2), value);
+  if (key == "name") return [=](const Subject& it) { return matches(value, it.result.name); };
+  if (key == "library") return [=](const Subject& it) { return matches(value, it.library); };
+  if (key != "impl") return size_condition(key, '=', value);
+  return [=](const Subject& it) { return matches(value, it.result.measured.implementation); };
+}
+
+}  // namespace
+
+FailureList::Entry FailureList::read_entry(std::string_view line) {
+  Entry entry;
+  BatchWords words(line);
+  bool is_in_reason = false;
+  while (const auto word = words.next()) {
+    if (*word == ":") {
+      is_in_reason = true;
+      break;
+    }
+    try {
+      if (*word == "sometimes") {
+        entry.may_pass = true;
+      } else if (word->starts_with("fails=")) {
+        entry.faults = checked_faults(word->substr(word->find('=') + 1));
+      } else {
+        entry.conditions.push_back(read_condition(*word));
+      }
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}: {}", *word, error.what()));
+    }
+  }
+  entry.reason = words.rest();
+  require_text(entry.reason);
+  if (!is_in_reason || entry.reason.empty() || entry.conditions.empty()) {
+    throw UsageError("expected conditions, then ' : ' and the reason");
+  }
+  return entry;
+}
+
+FailureList::FailureList(const std::filesystem::path& path) {
+  const std::string text = read_text_file(path);
+  int64_t number = 0;
+  uint64_t digest = 0;
+  for (const std::string_view line :
+       split(text, text.find('\n') == std::string::npos ? '\r' : '\n')) {
+    ++number;
+    try {
+      if (!BatchWords(line).next()) continue;
+      entries_.push_back(read_entry(line));
+      digest = digest_of(BatchWords(line).rest(), digest);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}:{}: {}", path.string(), number, error.what()));
+    }
+  }
+  digest_ = fmt::format("-{:016x}", digest);
+}
+
+bool FailureList::Entry::holds_for(const Subject& subject) const {
+  return std::ranges::all_of(conditions, [&](const Condition& holds) { return holds(subject); });
+}
+
+std::string FailureList::reason_for_faults(const Subject& subject) const {
+  std::vector<std::string> uncovered = subject.result.faults;
+  std::string reason;
+  for (const Entry& entry : entries_) {
+    if (!entry.holds_for(subject)) continue;
+    const size_t covered = std::erase_if(
+        uncovered, [&](const std::string& fault) { return matches(entry.faults, fault); });
+    if (reason.empty() && covered > 0) reason = entry.reason;
+  }
+  return uncovered.empty() ? reason : "";
+}
+
+std::string FailureList::reason_to_fail(const Subject& subject) const {
+  const auto found = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return !entry.may_pass && entry.holds_for(subject); });
+  return found == entries_.end() ? "" : found->reason;
+}
+
+}  // namespace benchrnn
