@@ -1,6 +1,7 @@
 // libm         The C library's tanh, and 1 / (1 + e⁻ˣ).
-// eigen        A rational tanh that is clamped before it reaches 1, and a rational logistic that
-//              gives way to eˣ below −9.
+// eigen        A rational tanh that is clamped near 7.9, so that with FMA it stays short of 1, and
+// a
+//              rational logistic that gives way to eˣ below −9.
 // mlas         The same two quotients, clamped at 9 and 18.
 // onnxruntime  Its RNN kernels' portable form: that tanh clamped at 10, and (1 + tanh(x/2)) / 2.
 // exp          Both from e^−|x|, which cannot overflow.
@@ -65,7 +66,7 @@ float tanh_of(const Variant& variant, float value) {
   switch (variant.activations) {
     case eigen:
       if (std::fabs(value) < 4e-4F) return value;
-      return rational_tanh(variant.fma, value, variant.fma ? 7.99881172F : 7.90531111F);
+      return rational_tanh(variant.fma, value, 7.90531111F);
     case mlas: return rational_tanh(variant.fma, value, 9);
     case onnxruntime: return rational_tanh(variant.fma, value, 10);
     case exp: {
