@@ -158,4 +158,7 @@ def test_merging_shards_that_compared_nothing_is_no_success(benchrnn, tmp_path):
 
 def test_a_crash_of_the_baseline_is_called_that(faulty):
     run = faulty("abort", "--backend=emulated", "--mode=F", "--against=faulty", "sic4")
-    assert run.cases[0].remarks == "(crashed: SIGABRT) (in the baseline of --against)"
+    assert (
+        run.cases[0].remarks
+        == "(crashed: SIGABRT) (in the baseline of --against, in the forward pass)"
+    )
