@@ -24,14 +24,14 @@ void require_present(const benchrnn_device& wanted) {
   }
 }
 
-// The pool keeps enough for small cases, whose time would otherwise go to allocation.
+// The pool keeps what is freed until Memory trims it: mapping memory takes longer than most cases.
 cudaMemPool_t make_pool(int index) {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, index};
   cudaMemPool_t pool = nullptr;
   check(cudaMemPoolCreate(&pool, &properties), "creating a memory pool");
-  uint64_t kept_bytes = uint64_t{256} << 20;
+  uint64_t kept_bytes = UINT64_MAX;
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
         "sizing the memory pool");
   return pool;

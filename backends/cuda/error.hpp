@@ -13,7 +13,9 @@ namespace benchrnn::cuda {
 [[noreturn]] inline void fail(benchrnn_status status, const std::string& reason) {
   cudaGetLastError();
   const cudaError_t sticky = cudaDeviceSynchronize();
-  if (sticky == cudaSuccess) throw BackendError(status, reason);
+  if (sticky == cudaSuccess || sticky == cudaErrorStreamCaptureUnsupported) {
+    throw BackendError(status, reason);
+  }
   throw BackendError(BENCHRNN_BROKEN,
                      reason + "; the CUDA context is lost (" + cudaGetErrorName(sticky) + ")");
 }

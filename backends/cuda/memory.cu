@@ -49,7 +49,21 @@ void touch(const std::byte* data, size_t vectors, cudaStream_t stream) {
   check_launch("evicting the cache");
 }
 
+int live_cases = 0;
+
 }  // namespace
+
+Memory::Memory(const Device& device) : device_(device) { ++live_cases; }
+
+// Other processes may share the GPU, so only enough for small cases outlives the last case.
+Memory::~Memory() {
+  constexpr size_t kKeptBytes = size_t{256} << 20;
+  buffers_.clear();
+  eviction_block_.reset();
+  if (--live_cases > 0) return;
+  cudaStreamSynchronize(device_.stream);
+  cudaMemPoolTrimTo(device_.pool, kKeptBytes);
+}
 
 Memory::Block Memory::make_block(size_t bytes) const {
   void* block = nullptr;

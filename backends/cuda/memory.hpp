@@ -15,7 +15,9 @@ enum class Contents : uint8_t { weights, other };
 
 class Memory {
  public:
-  explicit Memory(const Device& device) : device_(device) {}
+  explicit Memory(const Device& device);
+  Memory(const Memory&) = delete;
+  ~Memory();
 
   // Aligned to 256 bytes. It lasts as long as this object.
   std::byte* allocate(std::string name, size_t bytes, Contents contents = Contents::other);

@@ -116,9 +116,14 @@ void Call::add_parameters(std::byte* weight_space, bool gradients) {
                           tensor.type,
                           {1, at.outputs, at.inputs},
                           {0, at.output_stride, at.input_stride}};
-      std::byte* packed = network_.locate(weight_space, index, parameter, at.outputs * at.inputs);
+      const bool reads_both =
+          coverage_.directions == 2 && layer > 0 && parameter.tensor == BENCHRNN_WEIGHTS_LAYER;
+      const int64_t inputs = (reads_both ? 2 : 1) * at.inputs;
+      const View packed =
+          cuda::dense_view(network_.locate(weight_space, index, parameter, at.outputs * inputs),
+                           tensor.type, 1, at.outputs, inputs);
       transfers_.push_back(
-          {id, original, cuda::dense_view(packed, tensor.type, 1, at.outputs, at.inputs), {}});
+          {id, original, packed.channels(reads_both ? direction * at.inputs : 0, at.inputs), {}});
     }
   }
 }

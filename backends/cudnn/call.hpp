@@ -19,7 +19,8 @@ class Call {
   void backward() const;
   void unpack() const;
 
-  // Runs each pass on whatever the buffers hold: some refusals come only then.
+  // Runs each pass on whatever the buffers hold: some refusals come only then, and cuDNN sets up
+  // what it cannot while a graph is being captured.
   void rehearse() const;
 
   [[nodiscard]] const Network& network() const { return network_; }

@@ -22,6 +22,7 @@ inline std::optional<std::string> missing_feature(const benchrnn_problem& proble
       problem.relu_slope != 0) {
     return "cuDNN's ReLU has no slope: use --alpha=0";
   }
+  if (problem.steps > 65535) return "cuDNN takes at most 65,535 steps";
   if (problem.state_channels != problem.output_channels) return "cuDNN needs sic equal to dic";
   if (cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION) &&
       problem.output_channels >= problem.hidden_channels) {
@@ -49,20 +50,23 @@ struct Coverage {
   bool operator==(const Coverage&) const = default;
 };
 
-// cuDNN joins two directions after every layer, and the problem only after the last. It has no
-// call that runs right to left alone.
-inline std::vector<Coverage> compose(const benchrnn_problem& problem) {
-  if (cuda::direction_count(problem) == 1) return {{0, 1, cuda::runs_right_to_left(problem, 0)}};
-  if (problem.layers == 1) return {{0, 2, false}};
-  return {{0, 1, false}, {1, 1, true}};
-}
-
-inline std::string composition_suffix(const benchrnn_problem& problem) {
-  const std::vector<Coverage> calls = compose(problem);
+// The calls that make up a problem, and what the implementation's name says of them.
+struct Composition {
   std::string suffix;
-  if (calls.size() == 2) suffix = "+two_stacks";
-  if (calls.front().reversed) suffix = "+reversed";
-  return problem.direction == BENCHRNN_SUM ? suffix + "+sum" : suffix;
+  std::vector<Coverage> calls;
+};
+
+// cuDNN has no call that runs right to left alone. It joins two directions after every layer, and
+// the problem only after the last: in its own stack, the weights between directions are zeros.
+inline std::vector<Composition> compositions(const benchrnn_problem& problem) {
+  if (cuda::direction_count(problem) == 1) {
+    const bool reversed = cuda::runs_right_to_left(problem, 0);
+    return {{reversed ? "+reversed" : "", {{0, 1, reversed}}}};
+  }
+  const std::string sum = problem.direction == BENCHRNN_SUM ? "+sum" : "";
+  if (problem.layers == 1) return {{sum, {{0, 2, false}}}};
+  return {{"+two_stacks" + sum, {{0, 1, false}, {1, 1, true}}},
+          {"+joined_stack" + sum, {{0, 2, false}}}};
 }
 
 // One gate of one of the problem's tensors, and the cuDNN "linear layer" that holds it.

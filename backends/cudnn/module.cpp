@@ -31,11 +31,13 @@ void narrow_gradients(benchrnn_problem& problem) {
 
 // The problem under one algorithm.
 struct Attempt {
-  Attempt(const benchrnn_problem& problem, cudnnRNNAlgo_t algorithm) : residence(problem) {
-    for (const Coverage& coverage : compose(problem)) {
+  Attempt(const benchrnn_problem& problem, cudnnRNNAlgo_t algorithm, const Composition& composition)
+      : residence(problem) {
+    for (const Coverage& coverage : composition.calls) {
       calls.emplace_back(residence, coverage, algorithm);
     }
-    if (algorithm != CUDNN_RNN_ALGO_STANDARD) calls.front().rehearse();
+    if (algorithm != CUDNN_RNN_ALGO_STANDARD || problem.execution == BENCHRNN_GRAPH)
+      calls.front().rehearse();
   }
 
   cuda::Residence residence;
@@ -55,6 +57,7 @@ class Backend {
     require_support(problem);
     narrow_gradients(problem);
     name_implementation(plan, choose_algorithm(problem, host));
+    plan.execution = problem.execution;
     for (const Call& call : attempt_->calls) {
       plan.workspace_bytes += call.network().reserve_bytes;
       plan.scratch_bytes += call.network().work_bytes;
@@ -67,7 +70,7 @@ class Backend {
   }
 
   void run(benchrnn_pass pass, double& seconds) {
-    seconds = attempt_->residence.time([&] {
+    seconds = attempt_->residence.time(pass, [&] {
       for (const Call& call : attempt_->calls) {
         pass == BENCHRNN_FORWARD ? call.forward() : call.backward();
       }
@@ -85,15 +88,17 @@ class Backend {
   std::string choose_algorithm(const benchrnn_problem& problem, const benchrnn_host& host) {
     std::string refusals;
     for (const Algorithm& algorithm : kAlgorithms) {
-      std::string name = algorithm.name + composition_suffix(problem);
-      if (host.select(host.context, name.c_str()) == 0) continue;
-      try {
-        attempt_ = std::make_unique<Attempt>(problem, algorithm.value);
-        return name;
-      } catch (const BackendError& error) {
-        const bool standard = algorithm.value == CUDNN_RNN_ALGO_STANDARD;
-        if (standard || error.status != BENCHRNN_UNIMPLEMENTED) throw;
-        refusals += (refusals.empty() ? "" : "; ") + name + " refuses (" + error.what() + ")";
+      for (const Composition& composition : compositions(problem)) {
+        std::string name = algorithm.name + composition.suffix;
+        if (host.select(host.context, name.c_str()) == 0) continue;
+        try {
+          attempt_ = std::make_unique<Attempt>(problem, algorithm.value, composition);
+          return name;
+        } catch (const BackendError& error) {
+          const bool standard = algorithm.value == CUDNN_RNN_ALGO_STANDARD;
+          if (standard || error.status != BENCHRNN_UNIMPLEMENTED) throw;
+          refusals += (refusals.empty() ? "" : "; ") + name + " refuses (" + error.what() + ")";
+        }
       }
     }
     if (refusals.empty()) throw BackendError(BENCHRNN_NOT_SELECTED, "no algorithm is selected");

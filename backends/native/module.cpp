@@ -39,6 +39,7 @@ class Backend {
         residence_(problem),
         stack_(residence_, implementation_) {
     name_implementation(plan, implementation_.name);
+    plan.execution = problem.execution;
     plan.workspace_bytes = stack_.buffers().workspace_bytes;
     plan.scratch_bytes = stack_.buffers().scratch_bytes;
     plan.backward_keeps_workspace = implementation_.recomputes ? 1 : 0;
@@ -50,8 +51,8 @@ class Backend {
   }
 
   void run(benchrnn_pass pass, double& seconds) {
-    seconds =
-        residence_.time([&] { pass == BENCHRNN_FORWARD ? stack_.forward() : stack_.backward(); });
+    seconds = residence_.time(
+        pass, [&] { pass == BENCHRNN_FORWARD ? stack_.forward() : stack_.backward(); });
   }
 
   void store() { residence_.store(); }

@@ -71,6 +71,9 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
   require(backend_.create(&problem_, &host_, &plan_, &instance_));
   if (!c.is_baseline) note_implementation(implementation());
   try {
+    if (plan_.execution != asked.execution) {
+      throw BackendError(BENCHRNN_UNSUPPORTED, "the backend lacks this --execution-mode");
+    }
     shapes_ = agreed_shapes(asked, problem_);
   } catch (const BackendError&) {
     backend_.destroy(instance_);

@@ -17,6 +17,7 @@ static_assert(static_cast<int>(ref::Direction::sum) == BENCHRNN_SUM);
 static_assert(static_cast<int>(ref::Purpose::gradients) == BENCHRNN_GRADIENTS);
 static_assert(static_cast<int>(ref::Math::any) == BENCHRNN_MATH_ANY);
 static_assert(static_cast<int>(Cache::cold_all) == BENCHRNN_COLD_ALL);
+static_assert(static_cast<int>(Execution::graph) == BENCHRNN_GRAPH);
 
 benchrnn_tensor to_interface(const Layout& layout) {
   const ref::View& view = layout.view;
@@ -58,6 +59,7 @@ benchrnn_problem to_interface(const Case& c, const ref::Problem& problem,
       .linear = problem.linear ? 1 : 0,
       .linear_cell_scale = ref::kLinearCellScale,
       .cache = c.is_timed() ? benchrnn_cache(c.cache) : BENCHRNN_WARM,
+      .execution = benchrnn_execution(c.execution),
   };
   std::ranges::copy(ref::kLinearGateScales, made.linear_gate_scales);
   if (const auto& grid = problem.quantization) {

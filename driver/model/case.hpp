@@ -17,6 +17,7 @@ enum class Fill : uint8_t { factored, random, saturated };
 enum class Rerun : uint8_t { small, always, never };
 enum class Pick : uint8_t { first, fastest, all };
 enum class Cache : uint8_t { warm, cold_weights, cold_all };
+enum class Execution : uint8_t { direct, graph };
 enum class IsaHints : uint8_t { none, no_hints, prefer_ymm };
 
 // The names of a layout print as they were given.
@@ -75,6 +76,7 @@ struct Case {
   IsaHints isa_hints = IsaHints::none;
 
   Mode mode = Mode::check;
+  Execution execution = Execution::direct;
   Rerun rerun = Rerun::small;
   bool checks_memory = true;
   std::string match;

@@ -10,12 +10,15 @@
 namespace benchrnn {
 namespace {
 
-void measure_second_creation(const TimedSide& it) {
+void measure_second_creation(const TimedSide& it) try {
   const Stopwatch stopwatch;
   Primitive again(it.c, it.problem, it.primitive.tried());
   it.measured.create_again_ms = stopwatch.milliseconds();
   again.prepare();
   it.measured.prepare_again_ms = stopwatch.milliseconds() - it.measured.create_again_ms;
+} catch (const BackendError& error) {
+  // A GPU may not hold the problem twice.
+  if (error.status != BENCHRNN_OUT_OF_MEMORY) throw;
 }
 
 void measure_sizes(const TimedSide& it) {
@@ -41,6 +44,7 @@ void time_interleaved(std::span<const TimedSide> sides, double risk) {
   std::vector<size_t> order(sides.size());
   std::iota(order.begin(), order.end(), 0);
   const auto load = [&] {
+    if (timed[0] && sides[0].c.device().is_gpu) return;  // its buffers there do not move
     std::ranges::reverse(order);
     for (const size_t at : order) {
       if (timed[at]) sides[at].primitive.store();

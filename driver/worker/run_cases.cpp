@@ -25,13 +25,17 @@ Result describe(const Case& c) {
 }
 
 // Tries implementations as --pick-impl asks, and returns the job that speaks for the case. It has
-// been timed only if that was needed to pick it.
-std::unique_ptr<Job> pick(const Case& c) {
+// been timed only if that was needed to pick it, and may have been released unless `will_be_timed`.
+std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
   std::unique_ptr<Job> best;
   std::vector<std::string> tried;
   std::string note;
   double milliseconds = 0;
+  // A GPU may not hold two candidates, so the best is created again at the end.
+  const bool holds_one = c.device().is_gpu;
+  bool is_best_sound = false;
   while (true) {
+    if (best && holds_one) best->release();
     auto job = std::make_unique<Job>(c, tried);
     for (const auto stage : kJobStages) ((*job).*stage)();
     if (c.pick != Pick::first && c.is_timed()) job->time(nullptr, 0);
@@ -47,11 +51,18 @@ std::unique_ptr<Job> pick(const Case& c) {
       tried.push_back(name);
     }
     const bool is_better =
-        job->is_sound() && (!best || !best->is_sound() ||
-                            (c.pick == Pick::all && result.status > best->result().status) ||
-                            result.measured.time.median < best->result().measured.time.median);
-    if (!best || ends_search || is_better) best = std::move(job);
+        job->is_sound() &&
+        (!is_best_sound || (c.pick == Pick::all && result.status > best->result().status) ||
+         result.measured.time.median < best->result().measured.time.median);
+    if (!best || ends_search || is_better) {
+      is_best_sound = job->is_sound();
+      best = std::move(job);
+    }
     if (ends_search || is_last) break;
+  }
+  if (is_best_sound && !best->is_sound() && will_be_timed) {
+    best->create();
+    best->compile();
   }
   best->result().milliseconds = milliseconds;
   if (c.pick != Pick::first) best->result().note = note;
@@ -60,7 +71,7 @@ std::unique_ptr<Job> pick(const Case& c) {
 
 Result run_alone(const Case& c, const Request& request) {
   const WorkingOn working(0);
-  const std::unique_ptr<Job> job = pick(c);
+  const std::unique_ptr<Job> job = pick(c, !request.against.empty());
   if (!c.is_timed() || !job->is_sound()) return job->result();
   std::unique_ptr<Job> baseline;
   if (!request.against.empty()) {
@@ -70,7 +81,7 @@ Result run_alone(const Case& c, const Request& request) {
     if (other.backend != c.backend) other.wanted = other.globally_wanted = "";
     other.dump_directory.clear();
     other.is_baseline = true;
-    baseline = pick(other);
+    baseline = pick(other, true);
     if (const Result& result = baseline->result(); !baseline->is_sound()) {
       job->result().note = "has no baseline, which was " + std::string(name_of(result.status)) +
                            " (" + result.reason + ")";

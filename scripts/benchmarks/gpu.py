@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times the native backend's default implementation against cuDNN's fastest, in one run.
+"""Times the native backend's default implementation against the best that cuDNN can do, in one run.
 
-An entry is a problem, a type, and inference or training (FWD_D plus BWD_DW). The exit status is 1
-if a case fails, or lacks either time.
+An entry is a problem, a type, and inference or training (FWD_D plus BWD_DW). Each pass gets its
+better execution mode, and cuDNN's its fastest algorithm too. An entry that lacks a pass is left
+out, and the exit status is then 1.
 """
 
 import argparse
@@ -13,36 +14,81 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from stored_run import PROGRAM, Record, cases_of, read_run
 
-ROOT = Path(__file__).resolve().parents[2]
-TYPES = ["f32", "tf32", "f16", "bf16"]
-PURPOSES = {"FWD_I": "inference", "FWD_D": "training", "BWD_DW": "training"}
+INPUTS = Path(__file__).resolve().parents[2] / "inputs"
+PASSES = {"inference": ["FWD_I"], "training": ["FWD_D", "BWD_DW"]}
+
+# An H100's ceilings. A step is at least one dependent product and cell in one multiprocessor.
+FLOPS = {"f32": 400e12 / 3, "tf32": 400e12, "f16": 800e12, "bf16": 800e12}
+BYTES_PER_SECOND = 3e12
+STEP_SECONDS = 0.15e-6
 
 
-@dataclass
+@dataclass(frozen=True)
+class Key:
+    alg: str
+    direction: str
+    shape: str
+    type_name: str
+    purpose: str
+
+    @property
+    def problem(self) -> str:
+        return " ".join(word for word in (self.alg, self.direction, self.shape) if word)
+
+    @property
+    def floor_ms(self) -> float:
+        """The largest of the arithmetic, the traffic of the tensors, and the chain of steps."""
+        size = {name: int(n) for name, n in re.findall(r"([a-z]+)(\d+)", self.shape.split('n"')[0])}
+        layers, steps, state = size.get("l", 1), size.get("t", 1), size["sic"]
+        hidden, source = size.get("dhc", state), size.get("slc", state)
+        output = size.get("dic", hidden)
+        gates = {"VANILLA_RNN": 1, "VANILLA_LSTM": 4}.get(self.alg, 3)
+        directions = 2 if self.direction in ("concat", "sum") else 1
+        projection = hidden * output if output != hidden else 0
+        weights = layers * directions * ((source + state) * gates * hidden + projection)
+        rows = steps * size.get("mb", 2)
+        elements = weights + rows * (source + directions * output)
+        passes, products = (1, 1) if self.purpose == "inference" else (2, 3)
+        return 1e3 * max(
+            products * 2 * rows * weights / FLOPS[self.type_name],
+            passes * elements * (2 if "16" in self.type_name else 4) / BYTES_PER_SECOND,
+            passes * (steps + layers - 1) * STEP_SECONDS,
+        )
+
+
+@dataclass(frozen=True)
 class Side:
-    """One backend's share of an entry."""
+    """One backend's share of an entry: the fastest case of each pass."""
 
-    milliseconds: float = 0
-    memory_bytes: int = 0
-    implementations: list[str] = field(default_factory=list)
+    cases: list[Record]
 
-    def add(self, measured: Record) -> None:
-        self.milliseconds += measured["time"]["median_ms"]
-        memory = measured.get("workspace_bytes", 0) + measured.get("scratch_bytes", 0)
-        self.memory_bytes = max(self.memory_bytes, memory)
-        if measured["implementation"] not in self.implementations:
-            self.implementations.append(measured["implementation"])
+    @property
+    def milliseconds(self) -> float:
+        return sum(map(median_ms, self.cases))
+
+    @property
+    def memory_bytes(self) -> int:
+        parts = ("workspace_bytes", "scratch_bytes")
+        return max(sum(int(case["measured"].get(part, 0)) for part in parts) for case in self.cases)
+
+    @property
+    def implementations(self) -> str:
+        names = (
+            f"{case['measured']['implementation']} {option(case, 'execution-mode') or 'direct'}"
+            for case in self.cases
+        )
+        return ", ".join(dict.fromkeys(names))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Entry:
-    native: Side = field(default_factory=Side)
-    cudnn: Side = field(default_factory=Side)
+    native: Side
+    cudnn: Side
 
     @property
     def speedup(self) -> float:
@@ -53,34 +99,44 @@ class Entry:
         return self.native.memory_bytes / max(self.cudnn.memory_bytes, 1)
 
 
-@dataclass(frozen=True)
-class Key:
-    problem: str
-    type_name: str
-    purpose: str
+def option(case: Record, name: str) -> str:
+    found = re.search(rf"--{name}=(\S+)", case["repro"])
+    return found[1] if found else ""
+
+
+def median_ms(case: Record) -> float:
+    return float(case["measured"]["time"]["median_ms"])
 
 
 def key_of(case: Record) -> Key:
-    repro = case["repro"]
-    direction = re.search(r"--direction=(\w+)", repro)
-    words = [case["alg"], *(direction.groups() if direction else ()), repro.split()[-1]]
-    type_name = "tf32" if "--attr-fpmath=tf32" in repro else case["cfg"]
-    return Key(" ".join(words), type_name, PURPOSES[case["prop"]])
+    type_name = "tf32" if option(case, "attr-fpmath") == "tf32" else case["cfg"]
+    purpose = "inference" if case["prop"] == "FWD_I" else "training"
+    return Key(
+        case["alg"], option(case, "direction"), case["repro"].split()[-1], type_name, purpose
+    )
 
 
-def is_compared(case: Record) -> bool:
-    return case["status"] in ("PASSED", "EXECUTED") and "time" in case.get("baseline", {})
+def is_timed(case: Record) -> bool:
+    return case["status"] in ("PASSED", "EXECUTED") and "time" in case.get("measured", {})
 
 
-def collect(cases: Sequence[Record]) -> dict[Key, Entry]:
-    """Leaves out an entry of which any case has no times."""
-    incomplete = {key_of(case) for case in cases if not is_compared(case)}
-    entries: dict[Key, Entry] = defaultdict(Entry)
+def side_of(cases: Sequence[Record], backend: str, purpose: str) -> Side | None:
+    own = [case for case in cases if option(case, "backend") == backend and is_timed(case)]
+    passes = [[case for case in own if case["prop"] == prop] for prop in PASSES[purpose]]
+    return Side([min(each, key=median_ms) for each in passes]) if all(passes) else None
+
+
+def collect(cases: Sequence[Record]) -> tuple[dict[Key, Entry], list[Key]]:
+    """The complete entries, and the keys of the others."""
+    by_key: dict[Key, list[Record]] = defaultdict(list)
     for case in cases:
-        if (key := key_of(case)) not in incomplete:
-            entries[key].native.add(case["measured"])
-            entries[key].cudnn.add(case["baseline"])
-    return entries
+        by_key[key_of(case)].append(case)
+    entries = {}
+    for key, own in by_key.items():
+        native, cudnn = (side_of(own, backend, key.purpose) for backend in ("native", "cudnn"))
+        if native and cudnn:
+            entries[key] = Entry(native, cudnn)
+    return entries, [key for key in by_key if key not in entries]
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -88,26 +144,27 @@ def print_row(cells: Iterable[object]) -> None:
 
 
 def print_entries(entries: dict[Key, Entry]) -> None:
-    titles = ["Problem", "Type", "Purpose", "cuDNN ms", "Native ms", "Speed-up"]
+    titles = ["Problem", "Type", "Purpose", "cuDNN ms", "Native ms", "Speed-up", "Floor / native"]
     titles += ["cuDNN MB", "Native MB", "cuDNN", "Native"]
     print_row(titles)
     print_row("---" for _ in titles)
     problems = list(dict.fromkeys(key.problem for key in entries))
-    for key in sorted(entries, key=lambda key: problems.index(key.problem)):
-        sides = [entries[key].cudnn, entries[key].native]
+    for key, entry in sorted(entries.items(), key=lambda item: problems.index(item[0].problem)):
+        sides = [entry.cudnn, entry.native]
         print_row(
             [
                 *(key.problem, key.type_name, key.purpose),
                 *(f"{side.milliseconds:.3f}" for side in sides),
-                f"{entries[key].speedup:.2f}",
+                f"{entry.speedup:.2f}",
+                f"{key.floor_ms / entry.native.milliseconds:.0%}",
                 *(f"{side.memory_bytes / 1e6:.1f}" for side in sides),
-                *(", ".join(side.implementations) for side in sides),
+                *(side.implementations for side in sides),
             ]
         )
 
 
 def print_means(entries: dict[Key, Entry]) -> None:
-    groups = {name: [e for key, e in entries.items() if key.type_name == name] for name in TYPES}
+    groups = {name: [e for key, e in entries.items() if key.type_name == name] for name in FLOPS}
     for name, group in (groups | {"all": list(entries.values())}).items():
         if speedups := [entry.speedup for entry in group]:
             print(
@@ -117,31 +174,53 @@ def print_means(entries: dict[Key, Entry]) -> None:
             )
 
 
-def read_cases(reports: Iterable[Path]) -> list[Record]:
-    return [case for report in reports for case in cases_of(read_run(report))]
+def summarise(report: Path) -> bool:
+    """Returns whether the report is complete."""
+    cases = cases_of(read_run(report))
+    entries, left_out = collect(cases)
+    print(f"{report.stem}\n")
+    print_entries(entries)
+    print()
+    print_means(entries)
+    for key in left_out:
+        print(f"left out: {key.problem} {key.type_name} {key.purpose}")
+    for case in cases:
+        if not is_timed(case):
+            print(f"not timed: {case['status']} {case.get('reason', '')} {case['repro']}")
+    print()
+    return bool(entries) and not left_out
 
 
 def run(binary: Path, words: Sequence[str], report: Path) -> None:
-    command = [str(binary), "--engine=gpu", "--backend=native", f"--json={report}", *words]
+    command = [str(binary), "--engine=gpu", f"--json={report}", *words]
     if subprocess.run(command, stdout=sys.stderr, check=False).returncode not in (0, 1):
         sys.exit(2)
 
 
-def pinned(case: Record, skipped: Sequence[str]) -> list[str]:
-    """The case, held to the implementation that native chose, so that only cuDNN gets a choice."""
+def both_sides(case: Record, skipped: Sequence[str]) -> list[str]:
     *options, shape = (word for word in case["repro"].split() if not word.startswith("--mode="))
-    if "measured" in case:
-        options.append(f"--impl={case['measured']['implementation']}")
-    options.append("--skip-impl=" + ",".join(["recompute", "sgemm", *skipped]))
-    return ["--reset", *options, shape]
+    if case["cfg"] == "bf16":
+        skipped = ["persist"]  # they run the standard algorithm
+    words = []
+    for mode in ("direct", "graph"):
+        words += ["--reset", *options, f"--execution-mode={mode}"]
+        words += ["--backend=native", "--pick-impl=first", shape]
+        words += [
+            "--backend=cudnn",
+            "--pick-impl=fastest",
+            f"--skip-impl={','.join(skipped)}",
+            shape,
+        ]
+    return words
 
 
-def measure(arguments: argparse.Namespace, report: Path) -> None:
-    run(arguments.binary, ["--mode=I", f"--batch={arguments.batch}"], report)
-    words = ["--against=cudnn", "--mode=P", "--pick-impl=fastest", "--fix-times-per-prb=7"]
-    words += arguments.options.split()
-    words += [word for case in read_cases([report]) for word in pinned(case, arguments.skip)]
+def measure(arguments: argparse.Namespace, batch: Path, report: Path) -> Path:
+    run(arguments.binary, ["--backend=native", "--mode=I", f"--batch={batch}"], report)
+    words = ["--mode=P", "--fix-times-per-prb=7", *arguments.options.split()]
+    for case in cases_of(read_run(report)):
+        words += both_sides(case, arguments.skip)
     run(arguments.binary, words, report)
+    return report
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -149,32 +228,25 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     add = parser.add_argument
+    batches = [INPUTS / "gpu_models", INPUTS / "gpu_table"]
     add("--binary", type=Path, default=PROGRAM, help="benchrnn")
-    add("--batch", type=Path, default=ROOT / "inputs" / "gpu_table", help="the problems")
+    add("--batch", type=Path, nargs="+", default=batches, help="the problems; each has its table")
     add("--options", default="", help="more for benchrnn, as in --options=--mode=CP")
     add("--skip", nargs="+", default=[], help="cuDNN algorithms not to try")
-    add("--json", type=Path, help="keep benchrnn's report there")
+    add("--keep", type=Path, help="keep benchrnn's reports in that folder")
     add("--read", type=Path, nargs="+", help="summarise these reports, and run nothing")
     return parser.parse_args()
 
 
 def main() -> int:
     arguments = parse_arguments()
-    with tempfile.TemporaryDirectory() as folder:
-        reports = arguments.read or [arguments.json or Path(folder) / "report.json"]
-        if not arguments.read:
-            measure(arguments, reports[0])
-        cases = read_cases(reports)
-    entries = collect(cases)
-    print_entries(entries)
-    print()
-    print_means(entries)
-    left_out = [case for case in cases if not is_compared(case)]
-    for case in left_out:
-        print(
-            f"left out: {case['status']} {case.get('reason', case.get('note', ''))} {case['repro']}"
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = arguments.keep or Path(temporary)
+        reports = arguments.read or (
+            measure(arguments, batch, folder / f"{batch.name}.json") for batch in arguments.batch
         )
-    return 1 if left_out or not entries else 0
+        complete = [summarise(report) for report in reports]
+    return 0 if all(complete) else 1
 
 
 if __name__ == "__main__":

@@ -162,3 +162,10 @@ def test_a_crash_of_the_baseline_is_called_that(faulty):
         run.cases[0].remarks
         == "(crashed: SIGABRT) (in the baseline of --against, in the forward pass)"
     )
+
+
+def test_a_backend_that_does_not_know_graphs_is_skipped(benchrnn):
+    output = benchrnn(
+        "--execution-mode=graph", f"--backend={module_path('emulated')}", "sic8"
+    ).output
+    assert "0:SKIPPED (Case not supported: the backend lacks this --execution-mode)" in output

@@ -96,7 +96,7 @@ TEST(CudnnMapping, EveryWeightIsPlacedOnce) {
 
 TEST(CudnnMapping, DeepDirectionsStayApart) {
   const auto calls = [](benchrnn_direction direction, int64_t layers) {
-    return compose(problem_of(BENCHRNN_LSTM, direction, layers));
+    return compositions(problem_of(BENCHRNN_LSTM, direction, layers)).front().calls;
   };
   EXPECT_THAT(calls(BENCHRNN_LEFT_TO_RIGHT, 3), ElementsAre(Coverage{0, 1, false}));
   EXPECT_THAT(calls(BENCHRNN_RIGHT_TO_LEFT, 3), ElementsAre(Coverage{0, 1, true}));
@@ -105,9 +105,15 @@ TEST(CudnnMapping, DeepDirectionsStayApart) {
 }
 
 TEST(CudnnMapping, CompositionsAreNamed) {
-  EXPECT_EQ(composition_suffix(problem_of(BENCHRNN_LSTM, BENCHRNN_CONCAT, 1)), "");
-  EXPECT_EQ(composition_suffix(problem_of(BENCHRNN_LSTM, BENCHRNN_RIGHT_TO_LEFT)), "+reversed");
-  EXPECT_EQ(composition_suffix(problem_of(BENCHRNN_LSTM, BENCHRNN_SUM, 2)), "+two_stacks+sum");
+  const auto names = [](benchrnn_direction direction, int64_t layers) {
+    std::vector<std::string> all;
+    for (const Composition& each : compositions(problem_of(BENCHRNN_LSTM, direction, layers)))
+      all.push_back(each.suffix);
+    return all;
+  };
+  EXPECT_THAT(names(BENCHRNN_CONCAT, 1), ElementsAre(""));
+  EXPECT_THAT(names(BENCHRNN_RIGHT_TO_LEFT, 1), ElementsAre("+reversed"));
+  EXPECT_THAT(names(BENCHRNN_SUM, 2), ElementsAre("+two_stacks+sum", "+joined_stack+sum"));
 }
 
 TEST(CudnnMapping, LimitsHaveReasons) {

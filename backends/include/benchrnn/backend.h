@@ -71,6 +71,9 @@ typedef enum { BENCHRNN_CPU, BENCHRNN_GPU } benchrnn_engine;
 
 typedef enum { BENCHRNN_WARM, BENCHRNN_COLD_WEIGHTS, BENCHRNN_COLD_ALL } benchrnn_cache;
 
+/* GRAPH: run() launches a pass that was captured beforehand, as a CUDA graph is. */
+typedef enum { BENCHRNN_DIRECT, BENCHRNN_GRAPH } benchrnn_execution;
+
 /* L layers, D directions, T steps, N batch, G gates. A gradient has its tensor's dimensions. */
 typedef enum {
   BENCHRNN_SRC_LAYER,          /* T, N, input_channels */
@@ -153,6 +156,7 @@ typedef struct {
   /* create() may change the strides of an any_layout tensor. When SRC_LAYER is bf16 or f16 it may
    * also give gradients that type. It may change nothing else. */
   benchrnn_tensor tensors[BENCHRNN_TENSOR_COUNT];
+  benchrnn_execution execution; /* the case is skipped unless the plan says the same */
 } benchrnn_problem;
 
 /* What the driver offers. It stays valid until destroy. */
@@ -179,6 +183,7 @@ typedef struct {
   int32_t varies_between_runs;      /* equal inputs need not give equal bits */
   int32_t backward_keeps_workspace; /* backward may be repeated with no forward between */
   int32_t is_sequential;            /* it uses one thread, not omp_get_max_threads() */
+  benchrnn_execution execution;     /* how run() will launch a pass */
 } benchrnn_plan;
 
 typedef struct {
