@@ -5,6 +5,9 @@ foreach(name IN ITEMS emulated mutant faulty)
   target_link_libraries(backend_${name} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+target_link_libraries(backend_faulty PRIVATE OpenMP::OpenMP_CXX)
+
 if(BENCHRNN_ONEDNN AND NOT BENCHRNN_SANITIZE)
   find_package(dnnl 3 CONFIG REQUIRED)
   file(GLOB programs CONFIGURE_DEPENDS onednn_bugs/*.cpp)

@@ -6,46 +6,38 @@
 #include <atomic>
 #include <cstring>
 
-#include "driver/data/regions.hpp"
 #include "ref/pieces.hpp"
 
 namespace benchrnn {
-namespace {
-
-constexpr size_t kBand = 512;
-
-}  // namespace
 
 Buffer::Buffer(size_t bytes, size_t alignment, const BufferStyle& style)
-    : region_(take_region(bytes + alignment + kBand, !style.is_for_timing)),
-      poison_(style.poison),
-      huge_pages_(!style.is_for_timing) {
-  const size_t offset =
-      style.guarded_end == GuardedEnd::front ? 0 : (region_.size() - bytes) / alignment * alignment;
-  bytes_ = region_.subspan(offset, bytes);
-  band_before_ = region_.first(offset).last(std::min(offset, kBand));
-  band_after_ = region_.subspan(offset + bytes, std::min(region_.size() - offset - bytes, kBand));
+    : region_(take_region(bytes, style.guard_bytes, !style.is_for_timing)), poison_(style.poison) {
+  const size_t last_place = (region_.bytes.size() - bytes) / alignment * alignment;
+  bytes_ = region_.bytes.subspan(style.guarded_end == GuardedEnd::front ? 0 : last_place, bytes);
   poison_bands();
 }
 
 void Buffer::poison_bands() const {
-  std::ranges::fill(band_before_, poison_);
-  std::ranges::fill(band_after_, poison_);
+  for (const std::span band : {band_before(), band_after()})
+    std::memset(band.data(), std::to_integer<int>(poison_), band.size());
+}
+
+void Buffer::move_to_front(bool keeps_contents) {
+  if (keeps_contents) std::memmove(region_.bytes.data(), bytes_.data(), bytes_.size());
+  bytes_ = region_.bytes.first(bytes_.size());
+  poison_bands();
 }
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(region_, other.region_);
   std::swap(bytes_, other.bytes_);
-  std::swap(band_before_, other.band_before_);
-  std::swap(band_after_, other.band_after_);
   std::swap(poison_, other.poison_);
   std::swap(seal_, other.seal_);
-  std::swap(huge_pages_, other.huge_pages_);
   return *this;
 }
 
 Buffer::~Buffer() {
-  if (!region_.empty()) return_region(region_, huge_pages_);
+  if (!region_.bytes.empty()) return_region(region_);
 }
 
 void Buffer::fill_with_poison() const {
@@ -54,8 +46,12 @@ void Buffer::fill_with_poison() const {
   });
 }
 
+bool Buffer::starts_with_poison() const {
+  return is_all(bytes_.first(std::min<size_t>(bytes_.size(), 64)), poison_);
+}
+
 bool Buffer::are_bands_intact() const {
-  return is_all(band_before_, poison_) && is_all(band_after_, poison_);
+  return is_all(band_before(), poison_) && is_all(band_after(), poison_);
 }
 
 uint64_t Buffer::digest() const {

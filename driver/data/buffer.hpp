@@ -6,9 +6,11 @@
 #include <optional>
 #include <span>
 
+#include "driver/data/regions.hpp"
+
 namespace benchrnn {
 
-// Which end of a buffer touches a page that may not be read or written. The other has a poisoned
+// Which end of a buffer touches its guard. Between the other end and its guard lies a poisoned
 // band.
 enum class GuardedEnd : uint8_t { back, front };
 
@@ -17,6 +19,7 @@ struct BufferStyle {
   std::byte poison{0xFF};  // NaN in every floating-point type
   // Then on small pages, as an application has, though huge ones fill faster.
   bool is_for_timing = false;
+  size_t guard_bytes = 0;  // at least, on each side
 };
 
 class Buffer {
@@ -31,20 +34,30 @@ class Buffer {
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   [[nodiscard]] std::byte poison() const { return poison_; }
   void fill_with_poison() const;
+  [[nodiscard]] bool starts_with_poison() const;
   void poison_bands() const;
   [[nodiscard]] bool are_bands_intact() const;
+  // Moves the buffer up against the guard before it.
+  void move_to_front(bool keeps_contents);
+
+  [[nodiscard]] uint64_t digest() const;
   // Remembers the contents.
   void seal() { seal_ = digest(); }
   // True too if it was never sealed.
   [[nodiscard]] bool is_as_sealed() const { return !seal_ || *seal_ == digest(); }
 
  private:
-  [[nodiscard]] uint64_t digest() const;
+  [[nodiscard]] std::span<std::byte> band_before() const {
+    return {region_.bytes.data(), bytes_.data()};
+  }
+  [[nodiscard]] std::span<std::byte> band_after() const {
+    return region_.bytes.subspan(band_before().size() + bytes_.size());
+  }
 
   std::optional<uint64_t> seal_;
-  std::span<std::byte> region_, bytes_, band_before_, band_after_;
+  Region region_;
+  std::span<std::byte> bytes_;
   std::byte poison_{};
-  bool huge_pages_ = false;
 };
 
 bool is_all(std::span<const std::byte> bytes, std::byte value);

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -16,6 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+constexpr size_t kUsualGuard = size_t{64} << 20;
+// Two for each of a case's buffers, of which it may have two sets and a backend's copies.
+constexpr double kMostGuards = 8 * ref::kTensorCount;
 
 // The number after the word `key`, or the file's first if there is no key.
 double number_in(const fs::path& path, std::string_view key, double otherwise) {
@@ -60,10 +64,15 @@ double room_in_cgroups() {
   return room;
 }
 
-double room_in_address_space() {
+double address_space_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return kUnlimited;
-  return static_cast<double>(limit.rlim_cur) - 1024 * number_in("/proc/self/status", "VmSize:", 0);
+  return static_cast<double>(limit.rlim_cur);
+}
+
+double room_in_address_space() {
+  if (!is_address_space_limited()) return kUnlimited;
+  return address_space_limit() - 1024 * number_in("/proc/self/status", "VmSize:", 0);
 }
 
 }  // namespace
@@ -84,7 +93,8 @@ double tensor_bytes(const Case& c) {
 double driver_bytes(const Case& c, int threads) {
   const ref::Problem& problem = c.problem;
   const double tensors = tensor_bytes(c);
-  const bool runs_twice = c.mode == Mode::bitwise || c.rerun == Rerun::always;
+  const bool runs_twice = c.mode == Mode::bitwise || c.rerun == Rerun::always ||
+                          (c.is_checked() && c.rerun == Rerun::small && c.device().is_gpu);
   double total = tensors * (runs_twice ? 2 : 1);
   if (!c.is_checked()) return total;
   // A dump holds every output in f64, and the parameters' gradients twice.
@@ -106,6 +116,19 @@ double available_bytes() {
   const double machine = 1024 * number_in("/proc/meminfo", "MemAvailable:", kUnlimited);
   return std::min({machine, room_in_cgroups(), room_in_address_space()}) +
          static_cast<double>(idle_region_bytes());
+}
+
+bool is_address_space_limited() {
+  static const bool is_limited = address_space_limit() != kUnlimited;
+  return is_limited;
+}
+
+size_t guard_bytes(size_t largest_buffer, double needed_bytes) {
+  // One width for all small cases lets them use the same regions.
+  if (!is_address_space_limited()) return std::max(std::bit_ceil(largest_buffer), kUsualGuard);
+  const double spare = std::max(room_in_address_space() - needed_bytes, 0.0);
+  return std::min(std::bit_ceil(largest_buffer),
+                  std::bit_floor(static_cast<size_t>(spare / kMostGuards)));
 }
 
 }  // namespace benchrnn

@@ -14,4 +14,11 @@ double driver_bytes(const Case& c, int threads);
 // What this process may still take: the machine's free memory, or less under a cgroup or ulimit.
 double available_bytes();
 
+// Whether `ulimit -v` is in force. Guards then count as memory.
+bool is_address_space_limited();
+
+// How wide the guards around a case's buffers are. That is at least the largest buffer's size,
+// unless `ulimit -v` leaves too little room beside the bytes that the case needs.
+size_t guard_bytes(size_t largest_buffer, double needed_bytes);
+
 }  // namespace benchrnn

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "driver/data/buffer.hpp"
+#include "driver/data/initial_gradient.hpp"
 #include "driver/data/layout.hpp"
 
 namespace benchrnn {
@@ -14,6 +15,11 @@ struct Damage {
   std::string_view what;  // reads on from the tensor's name
 };
 
+// Whether a backend adds to the tensor, unless it is told to overwrite.
+inline bool is_parameter_gradient(ref::Tensor tensor) {
+  return ref::is_gradient(tensor) && ref::role_of(tensor) == ref::Role::parameter;
+}
+
 class Operands {
  public:
   // The outputs and all padding are poisoned; the inputs are left to be filled.
@@ -21,12 +27,20 @@ class Operands {
 
   [[nodiscard]] const Views& views() const { return views_; }
   [[nodiscard]] const BufferStyle& style() const { return style_; }
+  [[nodiscard]] const Buffer& buffer(ref::Tensor tensor) const { return buffers_[tensor]; }
   [[nodiscard]] std::span<std::byte> bytes(ref::Tensor tensor) const {
     return buffers_[tensor].bytes();
   }
 
   // Takes the inputs, and the parameters' gradients if they are to be added to.
   void copy_inputs_from(const Operands& other, bool with_gradients);
+  // Changes every input into a decoy, which has other signs. A second call changes them back.
+  void toggle_decoy() const;
+  // Puts each buffer against the guard before it. The outputs must then be reset.
+  void move_to_front();
+  // Poisons the outputs, but for the gradients that have initial values.
+  void reset_outputs(const InitialGradients& initial) const;
+
   // Remembers the inputs, for find_damage.
   void seal();
   // A changed input, or a write outside a tensor's elements.
@@ -35,6 +49,7 @@ class Operands {
   [[nodiscard]] std::optional<ref::Tensor> find_difference(const Operands& other) const;
 
  private:
+  void poison_gaps(ref::Tensor tensor) const;
   void for_each_gap(ref::Tensor tensor,
                     const std::function<void(std::span<std::byte>)>& visit) const;
 

@@ -10,6 +10,8 @@
 #include <new>
 #include <vector>
 
+#include "driver/data/memory_limit.hpp"
+
 namespace benchrnn {
 namespace {
 
@@ -20,7 +22,8 @@ constexpr size_t kMostIdleBytes = size_t{2} << 30;
 
 struct IdleRegions {
   std::mutex mutex;
-  std::map<size_t, std::vector<std::byte*>> small;  // by size, a power of two
+  // By their size and their guards', both powers of two.
+  std::map<std::pair<size_t, size_t>, std::vector<std::byte*>> small;
   // A large region is put together from the pages of earlier ones, each piece a mapping of its own.
   std::vector<Bytes> pieces;
   size_t piece_bytes = 0;
@@ -37,27 +40,27 @@ size_t page_size() {
   return size;
 }
 
-std::span<std::byte> map_region(size_t bytes, size_t alignment) {
-  const size_t page = page_size();
-  const size_t reserved = bytes + alignment + page;
+Bytes map_region(size_t bytes, size_t guard, size_t alignment) {
+  const size_t reserved = bytes + alignment - page_size() + 2 * guard;
   void* mapping = mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   auto* const first = static_cast<std::byte*>(mapping);
-  void* aligned = first + page;
-  size_t space = reserved - page;
+  void* aligned = first + guard;
+  size_t space = reserved - guard;
   auto* const start = static_cast<std::byte*>(std::align(alignment, bytes, aligned, space));
-  if (start - page > first) munmap(first, start - page - first);
-  if (space > bytes + page) munmap(start + bytes + page, space - bytes - page);
+  if (start - guard > first) munmap(first, start - guard - first);
+  if (space > bytes + guard) munmap(start + bytes + guard, space - bytes - guard);
   if (mprotect(start, bytes, PROT_READ | PROT_WRITE) != 0) {
-    munmap(start - page, bytes + 2 * page);
+    munmap(start - guard, bytes + 2 * guard);
     throw std::bad_alloc();
   }
   return {start, bytes};
 }
 
-Bytes take_large(size_t bytes, bool huge_pages) {
+Bytes take_large(size_t bytes, size_t guard, bool huge_pages) {
   IdleRegions& pool = idle();
-  const Bytes region = map_region((bytes + kHugePage - 1) / kHugePage * kHugePage, kHugePage);
+  const Bytes region =
+      map_region((bytes + kHugePage - 1) / kHugePage * kHugePage, guard, kHugePage);
   std::vector<Bytes>& pieces = pool.lent[region.data()];
   Bytes rest = region;
   while (huge_pages && !rest.empty() && !pool.pieces.empty()) {
@@ -77,13 +80,13 @@ Bytes take_large(size_t bytes, bool huge_pages) {
   return region;
 }
 
-void return_large(Bytes region, bool huge_pages) {
+void return_large(const Region& region) {
   IdleRegions& pool = idle();
-  munmap(region.data() - page_size(), page_size());
-  munmap(region.data() + region.size(), page_size());
-  const auto lent = pool.lent.extract(region.data());
+  munmap(region.bytes.data() - region.guard_bytes, region.guard_bytes);
+  munmap(region.bytes.data() + region.bytes.size(), region.guard_bytes);
+  const auto lent = pool.lent.extract(region.bytes.data());
   for (const Bytes piece : lent.mapped()) {
-    if (huge_pages && pool.piece_bytes + piece.size() <= kMostIdleBytes) {
+    if (region.has_huge_pages && pool.piece_bytes + piece.size() <= kMostIdleBytes) {
       pool.pieces.push_back(piece);
       pool.piece_bytes += piece.size();
     } else {
@@ -94,21 +97,30 @@ void return_large(Bytes region, bool huge_pages) {
 
 }  // namespace
 
-std::span<std::byte> take_region(size_t bytes, bool huge_pages) {
+Region take_region(size_t bytes, size_t guard_bytes, bool huge_pages) {
   const std::scoped_lock lock(idle().mutex);
-  if (bytes > kHugePage / 2) return take_large(bytes, huge_pages);
+  const size_t guard = std::max(std::bit_ceil(guard_bytes), page_size());
+  if (bytes > kHugePage / 2) return {take_large(bytes, guard, huge_pages), guard, huge_pages};
   bytes = std::max(std::bit_ceil(bytes), page_size());
-  std::vector<std::byte*>& waiting = idle().small[bytes];
-  if (waiting.empty()) return map_region(bytes, page_size());
-  const std::span region(waiting.back(), bytes);
+  std::vector<std::byte*>& waiting = idle().small[{bytes, guard}];
+  if (waiting.empty()) return {map_region(bytes, guard, page_size()), guard};
+  const Bytes region(waiting.back(), bytes);
   waiting.pop_back();
-  return region;
+  return {region, guard};
 }
 
-void return_region(std::span<std::byte> region, bool huge_pages) {
+void return_region(const Region& region) {
   const std::scoped_lock lock(idle().mutex);
-  if (region.size() >= kHugePage) return return_large(region, huge_pages);
-  idle().small[region.size()].push_back(region.data());
+  const auto& [bytes, guard, has_huge_pages] = region;
+  if (is_address_space_limited()) {
+    // An idle region and its guards would count against the limit.
+    idle().lent.erase(bytes.data());
+    munmap(bytes.data() - guard, bytes.size() + 2 * guard);
+  } else if (bytes.size() >= kHugePage) {
+    return_large(region);
+  } else {
+    idle().small[{bytes.size(), guard}].push_back(bytes.data());
+  }
 }
 
 size_t idle_region_bytes() {

@@ -1,5 +1,6 @@
-// Mapped memory between two inaccessible pages. Mapping costs more than a small case does, and
-// faulting pages in as much as filling them, so regions are used again.
+// Mapped memory between two guards, which are stretches of address space that nothing may access or
+// map. Mapping costs more than a small case does, and faulting pages in as much as filling them, so
+// regions are used again.
 #pragma once
 
 #include <cstddef>
@@ -7,9 +8,15 @@
 
 namespace benchrnn {
 
-// At least that many bytes, page-aligned at both ends. Throws std::bad_alloc.
-std::span<std::byte> take_region(size_t bytes, bool huge_pages);
-void return_region(std::span<std::byte> region, bool huge_pages);
+struct Region {
+  std::span<std::byte> bytes;  // page-aligned at both ends
+  size_t guard_bytes = 0;      // on each side
+  bool has_huge_pages = false;
+};
+
+// At least that large, with guards at least that wide. Throws std::bad_alloc.
+Region take_region(size_t bytes, size_t guard_bytes, bool huge_pages);
+void return_region(const Region& region);
 
 // What the large regions that are waiting to be used again hold.
 size_t idle_region_bytes();

@@ -47,6 +47,7 @@ void publish_activity(Activity& activity) {
 
 void note_tensors(const Operands& operands) {
   if (published == nullptr) return;
+  published->guard_bytes = operands.style().guard_bytes;
   for (const ref::Tensor tensor : ref::kTensors) {
     const auto begin = reinterpret_cast<uintptr_t>(operands.bytes(tensor).data());
     published->tensors[tensor] = {begin, begin + operands.bytes(tensor).size()};

@@ -32,6 +32,7 @@ struct Activity {
   Backtrace backtrace;
   std::atomic<uintptr_t> fault_address = 0;
   ref::PerTensor<Range> tensors{};  // those that the backend was last given
+  uintptr_t guard_bytes = 0;        // around each of them
 };
 
 // From now on this process reports there. Until then, the calls below do nothing.

@@ -121,6 +121,19 @@ void* Primitive::allocate(size_t bytes, benchrnn_tensor_id copy_of) noexcept {
   return allocations_.back().buffer.bytes().data();
 }
 
+size_t Primitive::largest_buffer() const {
+  size_t largest = 0;
+  if (problem_.device.engine == BENCHRNN_CPU)
+    largest = std::max(plan_.workspace_bytes, plan_.scratch_bytes);
+  for (const ref::View& view : shapes_) largest = std::max(largest, extent_bytes(view));
+  return largest;
+}
+
+Operands Primitive::allocate_operands(BufferStyle style) const {
+  style.guard_bytes = guard_bytes_;
+  return {shapes_, static_cast<size_t>(plan_.alignment), style};
+}
+
 void Primitive::prepare() {
   if (backend_.prepare == nullptr) return;
   const WithThreads threads(case_.create_context);
@@ -138,8 +151,14 @@ void Primitive::load(const Operands& operands) {
   // A GPU driver keeps what it allocates for good, and a time should not depend on this.
   std::optional<GuardedHeap> guarded;
   if (problem_.device.engine == BENCHRNN_CPU && !style_.is_for_timing) guarded.emplace(style_);
-  const InBackend in_backend(case_.is_baseline);
-  require(backend_.load(instance_, data.data()));
+  {
+    const InBackend in_backend(case_.is_baseline);
+    require(backend_.load(instance_, data.data()));
+  }
+  if (style_.is_for_timing) return;
+  for (auto& [buffer, copy_of] : allocations_) {
+    if (copy_of < BENCHRNN_TENSOR_COUNT && !is_output(ref::Tensor(copy_of))) buffer.seal();
+  }
 }
 
 double Primitive::run(benchrnn_pass pass) {
@@ -170,13 +189,14 @@ void Primitive::store() {
   allocations_.clear();
 }
 
-void Primitive::execute(const Operands& operands) {
-  load(operands);
-  for (auto& [buffer, copy_of] : allocations_) {
-    if (copy_of < BENCHRNN_TENSOR_COUNT && !is_output(ref::Tensor(copy_of))) buffer.seal();
-  }
+void Primitive::run_passes() {
   run(BENCHRNN_FORWARD);
   if (problem_.purpose == BENCHRNN_GRADIENTS) run(BENCHRNN_BACKWARD);
+}
+
+void Primitive::execute(const Operands& operands) {
+  load(operands);
+  run_passes();
   store();
 }
 

@@ -23,14 +23,26 @@ class Primitive {
   [[nodiscard]] int threads() const;
   [[nodiscard]] const std::vector<std::string>& tried() const { return tried_; }
 
+  // Whether equal inputs must give equal bits.
+  [[nodiscard]] bool must_repeat() const {
+    return plan_.varies_between_runs == 0 || case_.is_deterministic();
+  }
+  // The largest of the tensors, the workspace and the scratch memory, in bytes.
+  [[nodiscard]] size_t largest_buffer() const;
+  // Sets how wide the guards of all buffers are from now on.
+  void set_guard_bytes(size_t bytes) { guard_bytes_ = bytes; }
+  [[nodiscard]] Operands allocate_operands(BufferStyle style) const;
+
   // Unlike the rest, it may be called on any thread.
   void prepare();
   void load(const Operands& operands);
   // Returns the seconds that the pass took.
   double run(benchrnn_pass pass);
+  // Runs each pass of the problem.
+  void run_passes();
   // Also checks the bands of the memory that the backend allocated.
   void store();
-  // Loads, runs each pass of the problem, and stores.
+  // Loads, runs each pass, and stores.
   void execute(const Operands& operands);
   // Takes out of the CPU's caches what --cold-cache asks for.
   void evict(const Operands& operands) const;
@@ -54,6 +66,7 @@ class Primitive {
   void* instance_ = nullptr;
   Views shapes_;
   std::string explanation_;
+  size_t guard_bytes_ = 0;
   BufferStyle style_;
   std::vector<Allocation> allocations_;
 };

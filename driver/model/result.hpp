@@ -80,21 +80,31 @@ struct Result {
   Measurement measured, baseline;
   Estimate ratio;  // of the time over the baseline's
   std::string note;
+  bool lacks_memory = false;    // why it was skipped
+  std::string known_bug;        // of a failure that a shipped list covers: that list's reason
+  bool is_from_timing = false;  // it failed only in its timed runs
+  bool is_fixed = false;        // it passed, though the known failures list it
 
   // For readers of stored runs.
   std::string name, cell, config, purpose;
+  std::string problem;  // of a timed case: see problem_line()
   double operations = 0;
 
   std::shared_ptr<const Case> source;  // not stored
   bool needs_new_worker = false;
 
+  // The text reads on from "case N".
+  void add_note(const std::string& text) { note += (note.empty() ? "" : "; it ") + text; }
   [[nodiscard]] bool is_timed() const { return measured.time.runs > 0; }
   [[nodiscard]] bool is_compared() const { return ratio.median > 0; }
 };
 
+inline constexpr int kReportRevision = 1;
+
 // The first record of a stored run.
 struct RunHeader {
   int schema = 1;
+  int revision = 0;  // grows as fields are added within a schema
   std::string version, host, processor;
   std::vector<std::string> libraries, arguments;
   int threads = 0;
@@ -102,7 +112,7 @@ struct RunHeader {
   int64_t cases = 0;  // of all shards together
   int64_t shard = 1, shards = 1;
   std::string batch_digest;  // of the cases, their --data, and the options that decide verdicts
-  bool has_baseline = false;
+  bool has_baseline = false, fails_on_skip = false;
   double max_slowdown_percent = 0;
 };
 
@@ -110,6 +120,10 @@ struct RunHeader {
 struct FailureGroup {
   std::string fault, repro;
   std::vector<int64_t> cases;
+  // What is wrong with that case.
+  std::string reason, place;
+  std::vector<WrongTensor> wrong_tensors;
+  bool has_fixed_sizes = false;  // by --data
 };
 
 }  // namespace benchrnn

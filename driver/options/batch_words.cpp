@@ -1,13 +1,59 @@
 #include "driver/options/batch_words.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace benchrnn {
 namespace {
 
 constexpr std::string_view kSpace = " \t\n\r\v\f";
 
+// In bytes; 0 if the text starts with no such space.
+size_t wide_space_at(std::string_view text) {
+  constexpr auto kOthers =
+      std::to_array<std::string_view>({"\u00A0", "\u202F", "\u205F", "\u2060", "\u3000", "\uFEFF"});
+  if (text.empty() || static_cast<unsigned char>(text[0]) < 0x80) return 0;
+  const std::string_view three = text.substr(0, 3);
+  if (three.size() == 3 && three >= "\u2000" && three <= "\u200B") return 3;
+  const auto* found = std::ranges::find_if(
+      kOthers, [&](std::string_view space) { return text.starts_with(space); });
+  return found == kOthers.end() ? 0 : found->size();
+}
+
+std::string_view first_line(std::string_view text) {
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+// Where a pasted command starts in the line; 0 if it holds none.
+size_t pasted_start(std::string_view line) {
+  bool is_first = true;
+  for (size_t end = 0, start = 0; (start = line.find_first_not_of(kSpace, end)) != line.npos;) {
+    end = std::min(line.find_first_of(kSpace, start), line.size());
+    const std::string_view word = line.substr(start, end - start);
+    const std::string_view file = word.substr(word.rfind('/') + 1);
+    if (word == "__REPRO:" || word == "__SHRUNK:") return end;
+    if (is_first && !word.starts_with('-') && (file == "benchdnn" || file == "benchrnn"))
+      return end;
+    // A comment, or a known failure's reason, may quote a command.
+    if (is_first && word.starts_with('-')) break;
+    if (word == ":" || word.starts_with('#')) break;
+    is_first = is_first && word == "$";
+  }
+  return 0;
+}
+
 }  // namespace
+
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  while (!text.empty()) {
+    const size_t space = wide_space_at(text);
+    plain += space == 0 ? text[0] : ' ';
+    text.remove_prefix(std::max<size_t>(space, 1));
+  }
+  return plain;
+}
 
 void BatchWords::skip_space_and_comments() {
   while (!rest_.empty()) {
@@ -27,18 +73,54 @@ std::string_view BatchWords::rest() const {
   return text.substr(std::min(text.size(), text.find_first_not_of(kSpace)));
 }
 
-std::optional<std::string> BatchWords::next() {
-  std::string word;
-  while (true) {
-    skip_space_and_comments();
-    if (rest_.empty()) return word.empty() ? std::nullopt : std::optional(word);
-    if (word.empty()) word_line_ = line_;
-    const std::string_view part = rest_.substr(0, rest_.find_first_of(kSpace));
-    rest_.remove_prefix(part.size());
-    word.append(part);
-    if (!part.ends_with('\\')) return word;
-    word.pop_back();
+void BatchWords::begin_line() {
+  const size_t start = pasted_start(first_line(rest_));
+  pasted_line_ = start == 0 ? 0 : line_;
+  begun_line_ = line_;
+  rest_.remove_prefix(start);
+}
+
+// Returns whether a quotation starts here.
+bool BatchWords::take_quoted(std::string& word) {
+  const char quote = rest_.front();
+  if (quote != '"' && quote != '\'') return false;
+  const bool is_name = !word.empty() && !word.starts_with('-') && word.find('n') + 1 == word.size();
+  const bool is_value = word.starts_with("--") && word.find('=') + 1 == word.size();
+  if (!word.empty() && !is_value && !(is_name && quote == '"')) return false;
+  const size_t close = rest_.find_first_of(std::string{quote, '\r', '\n'}, 1);
+  if (close == std::string_view::npos || rest_[close] != quote) return false;
+  word.append(is_name ? rest_.substr(0, close + 1) : rest_.substr(1, close - 1));
+  rest_.remove_prefix(close + 1);
+  // A shell writes a quote inside quotes like this.
+  while (quote == '\'' && rest_.starts_with("\\''")) {
+    const size_t end = std::min(rest_.find_first_of("'\r\n", 3), rest_.size());
+    word.append("'").append(rest_.substr(3, end - 3));
+    rest_.remove_prefix(end + (rest_.substr(end).starts_with('\'') ? 1 : 0));
   }
+  return true;
+}
+
+std::optional<std::string> BatchWords::next() {
+  skip_space_and_comments();
+  while (!rest_.empty() && begun_line_ != line_) {
+    begin_line();
+    skip_space_and_comments();
+  }
+  if (rest_.empty()) return std::nullopt;
+  word_line_ = line_;
+  std::string word;
+  const auto is_at_end = [&] { return rest_.empty() || kSpace.find(rest_.front()) != kSpace.npos; };
+  while (!is_at_end()) {
+    if (take_quoted(word)) continue;
+    word += rest_.front();
+    rest_.remove_prefix(1);
+    if (word.back() != '\\' || !is_at_end()) continue;
+    word.pop_back();
+    skip_space_and_comments();
+    begun_line_ = line_;
+    if (word.empty() && rest_.empty()) return std::nullopt;
+  }
+  return word;
 }
 
 }  // namespace benchrnn

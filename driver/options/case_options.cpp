@@ -58,7 +58,7 @@ std::vector<CaseOption> make_table() {
       {"data", run, only_changed, 0, F::text("DIR", &Case::data_directory),
        "read the .npy files there, named after the tensors, and generate the rest"},
       {"rerun", run, only_changed, 0, F::choice(&Case::rerun, {"small", "always", "never"}),
-       "when to run twice, for repeatability and a guard page at each buffer's other end"},
+       "which cases run in a second set of buffers too; never: one load and run, with no decoy"},
       {"pick-impl", run, only_changed, 0, F::choice(&Case::pick, {"first", "fastest", "all"}),
        "of the implementations that accept; fastest and all try each, and all fails if any does"},
 

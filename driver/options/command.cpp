@@ -82,10 +82,11 @@ void Command::check_run() const {
     if (has_problem_ || (run.merge && run.compare) || run.resume) {
       throw UsageError("--merge and --compare only read stored runs; give them no other work");
     }
-    if (run.fail_on_skip || run.shrink || !run.known_failures_path.empty() ||
-        !run.against.empty() || run.shard.count > 1) {
+    if (run.fail_on_skip || run.fail_on_mistrust || run.shrink ||
+        !run.known_failures_path.empty() || !run.against.empty() || run.shard.count > 1) {
       throw UsageError(
-          "--fail-on-skip, --known-failures, --shrink, --against and --shard act as cases run; "
+          "--fail-on-skip, --fail-on-mistrust, --known-failures, --shrink, --against and --shard "
+          "act as cases run; "
           "give them to those runs");
     }
     if (run.compare && !(run.json_path.empty() && run.junit_path.empty())) {

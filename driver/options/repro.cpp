@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "driver/model/usage_error.hpp"
 #include "driver/options/case_options.hpp"
 #include "driver/options/descriptor.hpp"
 
@@ -52,12 +53,30 @@ std::string repro_line(const Case& c, const std::vector<std::string>& words) {
   return line.append(is_ordinary_name(c.name) ? words.back() : shell_quoted(words.back()));
 }
 
+std::string problem_line(Case c) {
+  const Case plain;
+  c.mode = plain.mode;
+  c.mode_modifier = plain.mode_modifier;
+  c.fixed_runs = plain.fixed_runs;
+  c.backend = plain.backend;
+  c.seed = plain.seed;
+  c.pick = plain.pick;
+  c.rerun = plain.rerun;
+  c.canonical = plain.canonical;
+  c.time_limit_ms.reset();
+  std::vector<std::string> words = repro_words(c);
+  std::erase(words, "--rnn");
+  return repro_line(c, words);
+}
+
 Case case_from_words(const std::vector<std::string>& words) {
   Case c;
   for (const std::string_view word : std::span(words).first(words.size() - 1)) {
     const size_t equals = word.find('=');
     if (equals == std::string_view::npos || equals + 1 == word.size()) continue;
-    find_case_option(word.substr(2, equals - 2))->field.read(c, word.substr(equals + 1));
+    const CaseOption* option = find_case_option(word.substr(2, equals - 2));
+    if (option == nullptr) throw UsageError(fmt::format("{}: no such option", word));
+    option->field.read(c, word.substr(equals + 1));
   }
   Descriptor descriptor = read_descriptor(words.back());
   static_cast<ref::Shape&>(c.problem) = descriptor.shape;

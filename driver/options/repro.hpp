@@ -15,6 +15,10 @@ std::vector<std::string> repro_words(const Case& c);
 std::string repro_line(const Case& c, const std::vector<std::string>& words);
 inline std::string repro_line(const Case& c) { return repro_line(c, repro_words(c)); }
 
+// The repro line without the options that say how, and on what, the problem is timed. Stored times
+// are matched by it.
+std::string problem_line(Case c);
+
 // The reverse of repro_words.
 Case case_from_words(const std::vector<std::string>& words);
 

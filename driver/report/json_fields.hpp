@@ -40,6 +40,7 @@ void fields(Timing& it, auto&& field) {
   field("high_ms", it.high);
   field("spread", it.spread);
   field("settled", it.settled);
+  field("busy", it.busy, kOptional);
   field("samples_ms", it.samples);
 }
 
@@ -48,6 +49,7 @@ void fields(Estimate& it, auto&& field) {
   field("low", it.low);
   field("high", it.high);
   field("bounded", it.is_bounded);
+  field("busy", it.busy, kOptional);
 }
 
 void fields(Measurement& it, auto&& field) {
@@ -75,6 +77,7 @@ void fields(Result& it, auto&& field) {
   field("alg", it.cell, kOptional);
   field("cfg", it.config, kOptional);
   field("prop", it.purpose, kOptional);
+  field("problem", it.problem, kOptional);
   field("operations", it.operations, kOptional);
   field("ms", it.milliseconds);
   field("faults", it.faults, kOptional);
@@ -84,6 +87,10 @@ void fields(Result& it, auto&& field) {
   field("baseline", it.baseline, kOptional);
   field("ratio", it.ratio, kOptional);
   field("note", it.note, kOptional);
+  field("lacks_memory", it.lacks_memory, kOptional);
+  field("known_bug", it.known_bug, kOptional);
+  field("from_timing", it.is_from_timing, kOptional);
+  field("fixed", it.is_fixed, kOptional);
   field("ended_worker", it.needs_new_worker, kOptional);
 }
 

@@ -7,6 +7,7 @@ namespace benchrnn {
 
 void fields(RunHeader& it, auto&& field) {
   field("schema", it.schema);
+  field("revision", it.revision, kOptional);
   field("version", it.version);
   field("libraries", it.libraries);
   field("host", it.host);
@@ -19,6 +20,7 @@ void fields(RunHeader& it, auto&& field) {
   field("shards", it.shards);
   field("batch_digest", it.batch_digest);
   field("has_baseline", it.has_baseline);
+  field("fail_on_skip", it.fails_on_skip, kOptional);
   field("max_slowdown_percent", it.max_slowdown_percent);
 }
 
@@ -26,6 +28,10 @@ void fields(FailureGroup& it, auto&& field) {
   field("fault", it.fault);
   field("repro", it.repro);
   field("cases", it.cases);
+  field("reason", it.reason, kOptional);
+  field("place", it.place, kOptional);
+  field("wrong_tensors", it.wrong_tensors, kOptional);
+  field("fixed_sizes", it.has_fixed_sizes, kOptional);
 }
 
 void fields(RunEnd& it, auto&& field) { field("cases", it.cases); }

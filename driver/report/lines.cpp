@@ -60,14 +60,39 @@ std::string failure_lines(const Summary& summary, bool in_colour) {
   return section("Failed cases summary (--summary=no-failures to disable)", text);
 }
 
+std::string tensor_lines(const std::vector<WrongTensor>& tensors) {
+  std::string text;
+  for (const WrongTensor& tensor : tensors) {
+    text += fmt::format("[{}] {}{} of {} elements are off", tensor.tensor,
+                        tensor.at_least ? "at least " : "", tensor.wrong, tensor.total);
+    if (tensor.norm_excess > 0) {
+      text += fmt::format("; the rms error is up to {:.3g} times its bound", tensor.norm_excess);
+    }
+    text += '\n';
+    for (const WrongElement& element : tensor.worst) {
+      text +=
+          fmt::format("[{}]   {}: expected {:.9g}, got {:.9g}, allowed error {:.3g}\n",
+                      tensor.tensor, element.place, element.expected, element.got, element.allowed);
+    }
+  }
+  return text;
+}
+
 std::string group_lines(const std::vector<FailureGroup>& groups) {
   constexpr size_t kCasesNamed = 4;
   std::string text;
   for (const FailureGroup& group : groups) {
     const auto named = std::span(group.cases).first(std::min(group.cases.size(), kCasesNamed));
-    text += fmt::format("{:>6} x {} (case {}{}) __SHRUNK: {}\n", group.cases.size(), group.fault,
-                        fmt::join(named, ", "), group.cases.size() > kCasesNamed ? ", ..." : "",
-                        group.repro);
+    text += fmt::format(
+        "{:>6} x {} (case {}{}) {}: {}\n", group.cases.size(), group.fault, fmt::join(named, ", "),
+        group.cases.size() > kCasesNamed ? ", ..." : "",
+        group.has_fixed_sizes ? "(not shrunk: --data fixes the sizes) __REPRO" : "__SHRUNK",
+        group.repro);
+    text += tensor_lines(group.wrong_tensors);
+    if (group.wrong_tensors.empty() && !group.reason.empty()) {
+      text += fmt::format("[{}] {}{}{}\n", group.fault, group.reason,
+                          group.place.empty() ? "" : ", ", group.place);
+    }
   }
   return section("Failures, by the smallest case that fails the same way", text);
 }
@@ -103,19 +128,7 @@ std::string case_line(const Result& result, bool in_colour) {
 std::string detail_lines(const Result& result) {
   std::string text;
   for (const std::string& frame : result.backtrace) text += "[backtrace] " + frame + '\n';
-  for (const WrongTensor& tensor : result.wrong_tensors) {
-    text += fmt::format("[{}] {}{} of {} elements are off", tensor.tensor,
-                        tensor.at_least ? "at least " : "", tensor.wrong, tensor.total);
-    if (tensor.norm_excess > 0) {
-      text += fmt::format("; the rms error is up to {:.3g} times its bound", tensor.norm_excess);
-    }
-    text += '\n';
-    for (const WrongElement& element : tensor.worst) {
-      text +=
-          fmt::format("[{}]   {}: expected {:.9g}, got {:.9g}, allowed error {:.3g}\n",
-                      tensor.tensor, element.place, element.expected, element.got, element.allowed);
-    }
-  }
+  text += tensor_lines(result.wrong_tensors);
   return result.note.empty() ? text
                              : text + fmt::format("note: case {} {}\n", result.index, result.note);
 }
@@ -124,16 +137,17 @@ std::string time_line(const Result& result) {
   const Measurement& measured = result.measured;
   const Timing& time = measured.time;
   return fmt::format(
-      "time: case {} median {:.4g} ms ({}: {:.4g} to {:.4g}), spread {:.1f}%, {} runs{}, "
+      "time: case {} median {:.4g} ms ({}: {:.4g} to {:.4g}), spread {:.1f}%, {} runs{}{}, "
       "workspace {} B, scratch {} B\n",
       result.index, time.median, estimate_median(time.samples, 0.05).is_bounded ? "95%" : "range",
       time.low, time.high, 100 * time.spread, time.runs, time.settled ? "" : ", NOT SETTLED",
-      measured.workspace_bytes, measured.scratch_bytes);
+      time.busy ? ", BUSY MACHINE" : "", measured.workspace_bytes, measured.scratch_bytes);
 }
 
 std::string ratio_line(int64_t index, const Estimate& ratio, std::string_view subject) {
-  return fmt::format("ratio: case {} {} {:.4f} ({:.4f} to {:.4f}) {}\n", index,
-                     name_of(judge_ratio(ratio)), ratio.median, ratio.low, ratio.high, subject);
+  return fmt::format("ratio: case {} {} {:.4f} ({:.4f} to {:.4f}) {}{}\n", index,
+                     name_of(judge_ratio(ratio)), ratio.median, ratio.low, ratio.high,
+                     ratio.busy ? "(BUSY MACHINE) " : "", subject);
 }
 
 std::string ratio_summary(const Summary& summary) {
@@ -160,6 +174,11 @@ std::string summary_lines(const Summary& summary, const RunSettings& settings, b
   if (summary.is_interrupted) text += "interrupted: these are the cases that had finished\n";
   if (!summary.incomplete_because.empty())
     text += "incomplete: " + summary.incomplete_because + "\n";
+  if (summary.has_checked_nothing()) text += "nothing was checked: no case passed or failed\n";
+  if (summary.busy > 0) {
+    text +=
+        fmt::format("{} times were taken on a busy machine, and may be too long\n", summary.busy);
+  }
   if (summary.unsettled > 0) text += fmt::format("{} times never settled\n", summary.unsettled);
   text += ratio_summary(summary) + count_line(summary);
   if (summary.timed > 0) {

@@ -6,10 +6,27 @@
 #include <fstream>
 
 #include "driver/model/usage_error.hpp"
+#include "driver/options/batch_words.hpp"
+#include "driver/options/repro.hpp"
 #include "driver/report/json_text.hpp"
+#include "driver/report/summary.hpp"
 
 namespace benchrnn {
 namespace {
+
+// Revision 0 has these facts only in its text.
+void upgrade(Result& result) {
+  result.lacks_memory = result.status == Status::skipped && result.reason.starts_with(kNoMemory);
+  result.is_fixed = result.note.starts_with(kUnexpectedPass);
+  if (!result.is_timed()) return;
+  std::vector<std::string> words;
+  for (BatchWords line(result.repro); const auto word = line.next();) words.push_back(*word);
+  try {
+    if (!words.empty()) result.problem = problem_line(case_from_words(words));
+  } catch (const UsageError& error) {
+    throw std::invalid_argument(error.what());
+  }
+}
 
 void take(StoredRecord record, bool is_first, size_t end, StoredRun& run) {
   if (std::holds_alternative<RunHeader>(record) != is_first) {
@@ -29,6 +46,7 @@ void take(StoredRecord record, bool is_first, size_t end, StoredRun& run) {
     if (result->is_timed() && result->measured.time.samples.empty()) {
       throw std::invalid_argument("a time lacks its samples");
     }
+    if (run.header.revision == 0) upgrade(*result);
     run.results.emplace(index, std::move(*result));
     run.bytes = end;
   }

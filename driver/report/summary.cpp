@@ -8,7 +8,7 @@ namespace benchrnn {
 void Summary::add(const Result& result) {
   ++by_status[static_cast<size_t>(result.status)];
   if (result.status == Status::skipped) {
-    ++skips[result.reason.starts_with(kNoMemory) ? std::string(kNoMemory) : result.reason];
+    ++skips[result.lacks_memory ? std::string(kNoMemory) : result.reason];
   } else if (!result.measured.implementation.empty()) {
     ++implementations[result.measured.implementation];
   }
@@ -16,10 +16,11 @@ void Summary::add(const Result& result) {
   if (is_failure(result.status) && first_failures.size() < kResultsKept) {
     first_failures.push_back(result);
   }
-  if (result.note.starts_with(kUnexpectedPass)) ++unexpected_passes;
+  if (result.is_fixed && !is_failure(result.status)) ++unexpected_passes;
   if (result.is_timed()) {
     ++timed;
     unsettled += result.measured.time.settled ? 0 : 1;
+    busy += result.measured.time.busy ? 1 : 0;
     total_min_ms += result.measured.time.min;
     total_mean_ms += result.measured.time.mean;
   }
@@ -37,6 +38,10 @@ int64_t Summary::tests() const { return std::reduce(by_status.begin(), by_status
 
 int64_t Summary::failures() const {
   return count(Status::failed) + count(Status::unimplemented) + count(Status::invalid_arguments);
+}
+
+bool Summary::has_checked_nothing() const {
+  return count(Status::skipped) + count(Status::mistrusted) == tests();
 }
 
 int64_t Summary::compared() const { return std::reduce(by_change.begin(), by_change.end()); }

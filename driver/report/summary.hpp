@@ -19,7 +19,7 @@ struct Summary {
   int64_t unexpected_passes = 0;
   std::vector<FailureGroup> failure_groups;
 
-  int64_t timed = 0, unsettled = 0;
+  int64_t timed = 0, unsettled = 0, busy = 0;
   double total_min_ms = 0, total_mean_ms = 0;
   std::array<int64_t, 4> by_change{};
   double log_ratio_sum = 0;
@@ -38,6 +38,8 @@ struct Summary {
   [[nodiscard]] int64_t tests() const;
   [[nodiscard]] int64_t failures() const;
   [[nodiscard]] int64_t compared() const;
+  // Whether every case was skipped or mistrusted.
+  [[nodiscard]] bool has_checked_nothing() const;
   [[nodiscard]] bool is_success() const {
     return failures() == 0 && too_slow == 0 && incomplete_because.empty();
   }

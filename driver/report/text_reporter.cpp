@@ -39,8 +39,7 @@ class TextReporter final : public Reporter {
     if (!result.source && !is_failure(result.status)) return;
     clear_progress();
     const int verbosity = result.source ? result.source->verbosity : 0;
-    if (result.status != Status::known_failure || verbosity > 0)
-      output_.write(detail_lines(result));
+    output_.write(verbosity > 0 ? detail_lines(result) : first_details(result));
     if (verbosity > 0 && !result.measured.implementation.empty()) {
       const Measurement& measured = result.measured;
       const std::string threads =
@@ -73,6 +72,19 @@ class TextReporter final : public Reporter {
   }
 
  private:
+  // In full for the first few failures of each kind, which is one cell and one first fault.
+  std::string first_details(const Result& result) {
+    constexpr int kDetailedPerKind = 3;
+    if (result.status == Status::known_failure) return {};
+    std::string details = detail_lines(result);
+    if (result.faults.empty() || details.empty()) return details;
+    const int64_t earlier = failures_by_kind_[{result.cell, result.faults[0], result.known_bug}]++;
+    if (earlier < kDetailedPerKind) return details;
+    if (earlier > kDetailedPerKind) return {};
+    return fmt::format("note: no more detail is printed for {} in {}; -v1 and --json have it all\n",
+                       result.faults[0], result.cell);
+  }
+
   void report_time(const Result& result) {
     if (!std::exchange(has_perf_header_, true))
       output_.write(perf_header(result.source->perf_template));
@@ -95,6 +107,7 @@ class TextReporter final : public Reporter {
   bool in_colour_ = is_terminal_ && environment("NO_COLOR").empty();
   bool shows_progress_ = false, has_perf_header_ = false;
   int64_t failures_ = 0;
+  std::map<std::array<std::string, 3>, int64_t> failures_by_kind_;
 };
 
 }  // namespace

@@ -12,25 +12,6 @@
 namespace benchrnn {
 namespace {
 
-// The repro line without the options that say how, and on what, the problem was timed.
-std::string problem_of(const Result& result) {
-  const Names ignored{"--mode",
-                      "--max-ms-per-prb=",
-                      "--fix-times-per-prb=",
-                      "--backend=",
-                      "--seed=",
-                      "--pick-impl=",
-                      "--rerun=",
-                      "--rnn"};
-  Names words = split(result.repro, ' ');
-  std::erase_if(words, [&](std::string_view word) {
-    if (word.starts_with('\'')) word.remove_prefix(1);
-    return std::ranges::any_of(ignored,
-                               [&](std::string_view start) { return word.starts_with(start); });
-  });
-  return join(words, " ");
-}
-
 std::string differences(const RunHeader& old, const RunHeader& fresh) {
   std::string text;
   const auto note = [&](std::string_view what, const auto& before, const auto& after) {
@@ -52,15 +33,15 @@ struct Matching {
 Matching match_problems(const StoredRun& old, const StoredRun& fresh) {
   std::map<std::string, std::deque<const Result*>> unmatched;
   for (const auto& [index, result] : old.results) {
-    if (result.is_timed()) unmatched[problem_of(result)].push_back(&result);
+    if (result.is_timed()) unmatched[result.problem].push_back(&result);
   }
   Matching matching;
   auto& [pairs, notes] = matching;
   for (const auto& [index, result] : fresh.results) {
     if (!result.is_timed()) continue;
-    std::deque<const Result*>& earlier = unmatched[problem_of(result)];
+    std::deque<const Result*>& earlier = unmatched[result.problem];
     if (earlier.empty()) {
-      notes += fmt::format("timed only in the new run: {}\n", problem_of(result));
+      notes += fmt::format("timed only in the new run: {}\n", result.problem);
       continue;
     }
     pairs.emplace_back(earlier.front(), &result);
@@ -90,11 +71,12 @@ int compare_runs(const RunSettings& settings) {
   Summary summary;
   summary.max_slowdown_percent = settings.max_slowdown_percent;
   for (const auto& [before, after] : pairs) {
-    const Estimate ratio =
+    Estimate ratio =
         estimate_unpaired_ratio(after->measured.time.samples, before->measured.time.samples,
                                 risk_per_problem(std::ssize(pairs)));
+    ratio.busy = before->measured.time.busy || after->measured.time.busy;
     summary.add_ratio(ratio);
-    output.write(ratio_line(after->index, ratio, problem_of(*after)));
+    output.write(ratio_line(after->index, ratio, after->problem));
   }
   output.write(faults + ratio_summary(summary));
   output.flush();

@@ -24,8 +24,9 @@ bool matches(std::string_view globs, const std::string& text) {
 }
 
 std::string checked_faults(const std::string& globs) {
-  std::vector<std::string> faults{"crash", "timeout", "unrepeatable", "error",  "refusal",
-                                  "skip",  "input",   "memory",       "driver", "reference"};
+  std::vector<std::string> faults{"crash",    "timeout",     "unrepeatable", "error",  "refusal",
+                                  "skip",     "input",       "memory",       "driver", "reference",
+                                  "mistrust", "environment", "timing"};
   for (const ref::Tensor tensor : ref::kTensors) {
     for (const char* kind : {"", "overrun:", "damaged:"}) faults.push_back(kind + name_of(tensor));
   }
@@ -147,9 +148,10 @@ std::string FailureList::reason_for_faults(const Subject& subject) const {
   std::string reason;
   for (const Entry& entry : entries_) {
     if (!entry.holds_for(subject)) continue;
-    const size_t covered = std::erase_if(
-        uncovered, [&](const std::string& fault) { return matches(entry.faults, fault); });
-    if (reason.empty() && covered > 0) reason = entry.reason;
+    const auto is_covered = [&](const std::string& fault) { return matches(entry.faults, fault); };
+    const bool covers_some = std::erase_if(uncovered, is_covered) > 0;
+    if (reason.empty() && covers_some && is_covered(subject.result.faults[0]))
+      reason = entry.reason;
   }
   return uncovered.empty() ? reason : "";
 }

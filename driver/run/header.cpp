@@ -71,7 +71,8 @@ RunHeader make_header(const Command& command, const std::string& digest, const L
   const RunSettings& settings = command.settings();
   utsname system{};
   uname(&system);
-  return {.version = BENCHRNN_VERSION,
+  return {.revision = kReportRevision,
+          .version = BENCHRNN_VERSION,
           .host = system.nodename,
           .processor = processor_name(),
           .libraries = libraries.all(),
@@ -83,6 +84,7 @@ RunHeader make_header(const Command& command, const std::string& digest, const L
           .shards = settings.shard.count,
           .batch_digest = digest,
           .has_baseline = !settings.against.empty(),
+          .fails_on_skip = settings.fail_on_skip,
           .max_slowdown_percent = settings.max_slowdown_percent};
 }
 

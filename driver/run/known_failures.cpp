@@ -53,8 +53,10 @@ void KnownFailures::apply(Result& result, const std::string& library) const {
   } else if (result.status == Status::passed && result.source->is_checked()) {
     const std::string reason = given_.reason_to_fail({result, library});
     if (reason.empty()) return;
-    (fails_on_fixed_ ? result.reason : result.note) = std::string(kUnexpectedPass) + reason;
-    if (fails_on_fixed_) result.status = Status::failed;
+    result.is_fixed = true;
+    if (!fails_on_fixed_) return result.add_note(std::string(kUnexpectedPass) + reason);
+    result.status = Status::failed;
+    result.reason = std::string(kUnexpectedPass) + reason;
   }
 }
 
@@ -63,8 +65,9 @@ void KnownFailures::note_shipped_bug(Result& result, const std::string& library)
   for (const auto& [name, list] : *shipped_) {
     const std::string reason = list.reason_for_faults({result, library});
     if (reason.empty()) continue;
-    result.note += fmt::format("{}matches a known bug ({}), which --known-failures={} excuses",
-                               result.note.empty() ? "" : "; it ", reason, name);
+    result.known_bug = reason;
+    result.add_note(
+        fmt::format("matches a known bug ({}), which --known-failures={} excuses", reason, name));
     return;
   }
 }

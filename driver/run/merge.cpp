@@ -60,6 +60,7 @@ int merge_runs(const RunSettings& settings) {
     merged.groups.insert(merged.groups.end(), run.groups.begin(), run.groups.end());
   }
   const std::string missing = missing_parts(merged, shards, unfinished);
+  merged.header.revision = kReportRevision;
   merged.header.shard = merged.header.shards = 1;
   if (settings.max_slowdown_percent != RunSettings().max_slowdown_percent) {
     merged.header.max_slowdown_percent = settings.max_slowdown_percent;

@@ -49,6 +49,8 @@ bool Pool::is_exclusive(const Case& c) const {
 }
 
 double Pool::timeout_for(const std::vector<Task>& group) const {
+  // Loading a library is no case's time.
+  if (group[0].only_describe) return std::max(settings_.timeout_seconds, 30.0);
   if (settings_.timeout_seconds > 0) return settings_.timeout_seconds;
   return std::round(30 + (group[0].source ? 300 * estimated_seconds(*group[0].source) : 0));
 }

@@ -45,7 +45,7 @@ int64_t Sharder::assign(int64_t index, double cost) {
 Prescan prescan_cases(Command& command) {
   const RunSettings& settings = command.settings();
   Prescan prescan{Sharder(settings.shard.count), 0, {}};
-  uint64_t digest = settings.fail_on_skip ? 1 : 0;
+  uint64_t digest = (settings.fail_on_skip ? 1 : 0) + (settings.fail_on_mistrust ? 2 : 0);
   std::set<std::string> data_folders;
   std::string perf_template = Case().perf_template;
   command.for_each_case([&](int64_t index, const Case& c) {

@@ -28,6 +28,7 @@ Reports::Reports(const RunSettings& settings, const RunHeader& header,
                  std::vector<std::string> inputs, size_t kept_json_bytes) {
   summary.max_slowdown_percent = header.max_slowdown_percent;
   must_compare_ = header.has_baseline && header.shards == 1;
+  must_check_ = header.fails_on_skip && header.shards == 1;
   for (const std::string& path : {settings.json_path, settings.junit_path}) {
     if (path.empty()) continue;
     refuse_if_among(path, inputs);
@@ -58,6 +59,9 @@ void Reports::pause(double share_done) {
 int Reports::finish() {
   if (must_compare_ && summary.compared() == 0 && summary.incomplete_because.empty()) {
     summary.incomplete_because = "--against compared no problem";
+  }
+  if (must_check_ && summary.has_checked_nothing() && summary.incomplete_because.empty()) {
+    summary.incomplete_because = "--fail-on-skip needs a case that is checked";
   }
   for (const auto& reporter : reporters_) reporter->finish(summary);
   return summary.is_success() ? 0 : 1;

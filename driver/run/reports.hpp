@@ -23,7 +23,7 @@ class Reports {
 
  private:
   std::vector<std::unique_ptr<Reporter>> reporters_;
-  bool must_compare_;
+  bool must_compare_, must_check_;
 };
 
 }  // namespace benchrnn

@@ -30,7 +30,7 @@ StoredRun earlier_run(const RunSettings& settings, const RunHeader& header) {
       run.header.shards != header.shards) {
     throw UsageError(path +
                      " holds a run of other cases; --resume needs the same problems, data, shard, "
-                     "known failures and --fail-on-skip");
+                     "known failures, --fail-on-skip and --fail-on-mistrust");
   }
   if (run.header.libraries != header.libraries) {
     throw UsageError(path + " holds a run of another library or device; --resume needs the same");
@@ -51,13 +51,15 @@ std::optional<Result> decide_here(int64_t index, const Case& c) {
                 .faults = {"input"}};
 }
 
-void fail_if_support_is_lost(Result& result) {
+// --fail-on-skip and --fail-on-mistrust.
+void fail_if_unjudged(Result& result, const RunSettings& settings) {
   const Case& c = *result.source;
   const bool is_excused = result.index < c.start || !c.invalidity().empty();
-  if (result.status != Status::skipped || is_excused) return;
+  const bool is_skipped = result.status == Status::skipped && settings.fail_on_skip && !is_excused;
+  if (!is_skipped && !(result.status == Status::mistrusted && settings.fail_on_mistrust)) return;
   result.status = Status::failed;
-  result.reason = "skipped: " + result.reason;
-  result.faults = {"skip"};
+  result.reason = (is_skipped ? "skipped: " : "mistrusted: ") + result.reason;
+  result.faults = {is_skipped ? "skip" : "mistrust"};
 }
 
 class Session {
@@ -83,7 +85,9 @@ class Session {
     try {
       command_.for_each_case([&](int64_t index, const Case& c) { take(index, c); });
       pool_.drain();
-      reports_.summary.failure_groups = shrink_failures(failures_, pool_);
+      reports_.summary.failure_groups = shrink_failures(failures_, pool_, [&](Result& result) {
+        known_failures_.apply(result, libraries_.of(*result.source));
+      });
       return reports_.finish();
     } catch (const Interrupted& interruption) {
       for (const auto& result : waiting_) {
@@ -136,16 +140,14 @@ class Session {
     result.config = c.config->name;
     result.purpose = option_value(c, "prop");
     result.operations = c.problem.operations();
-    if (settings_.fail_on_skip) fail_if_support_is_lost(result);
+    if (result.is_timed()) result.problem = problem_line(c);
+    fail_if_unjudged(result, settings_);
     known_failures_.apply(result, libraries_.of(c));
   }
 
   void settle(std::optional<Result>& place, Result result,
               const std::shared_ptr<const Case>& source) {
-    if (settings_.shrink && is_failure(result.status) && !result.faults.empty() &&
-        !source->lacks_activation()) {
-      failures_.push_back({result.index, source, result.faults[0]});
-    }
+    if (settings_.shrink && can_shrink(result)) failures_.emplace_back(result).source = source;
     place = std::move(result);
     for (; !waiting_.empty() && waiting_.front(); waiting_.pop_front())
       reports_.add(*waiting_.front());
@@ -161,7 +163,7 @@ class Session {
   StoredRun earlier_;
   Reports reports_;
   std::deque<std::optional<Result>> waiting_;  // in case order
-  std::vector<Failure> failures_;
+  std::vector<Result> failures_;
   double cost_done_ = 0;
 };
 

@@ -10,10 +10,11 @@
 namespace benchrnn {
 namespace {
 
-// A step only takes something away. One that brought something in could bring another bug with it.
+// A step takes something away, or has witnesses: what it brings in could bring another bug.
 struct Step {
   std::string_view option, simpler;
-  const char* from = "*";  // a glob of the values that it applies to
+  const char* from = "*";      // a glob of the values that it applies to
+  std::string_view witnesses;  // other values, with commas
 };
 
 constexpr auto kSteps = std::to_array<Step>({
@@ -44,24 +45,36 @@ constexpr auto kSteps = std::to_array<Step>({
     {"tag", "any:any:any"},
     {"prop", "FWD_I"},
     {"prop", "FWD_D", "BWD_DW"},
-    {"cfg", "f32"},
+    {"cfg", "f32", "*", "f16,bf16,u8u8u8u8"},
     {"cfg", "u8u8u8u8", "*u8*"},
     {"cfg", "s8s8s8s8", "*s8*"},
     {"cfg", "bf16", "bf16f32"},
     {"cfg", "f16", "f16f32"},
-    {"alg", "VANILLA_RNN"},
-    {"alg", "VANILLA_GRU", "*GRU"},
+    {"alg", "VANILLA_RNN", "*", "VANILLA_LSTM,LBR_GRU,VANILLA_GRU"},
+    {"alg", "VANILLA_GRU", "*GRU", "LBR_GRU,LBR_AUGRU,VANILLA_AUGRU"},
     {"alg", "LBR_GRU", "LBR_AUGRU"},
     {"alg", "VANILLA_AUGRU", "LBR_AUGRU"},
-    {"activation", "RELU"},
+    {"activation", "RELU", "*", "TANH,LOGISTIC"},
     {"alpha", "0.9"},
     {"seed", "0"},
 });
 
-void add_option_steps(const Case& c, std::vector<Case>& cases) {
-  if (c.gradient_tags) cases.emplace_back(c).gradient_tags.reset();
+bool is_valid(const Case& c) { return c.invalidity().empty() && !c.lacks_activation(); }
+
+std::vector<Case> witnesses_of(const Case& c, const Step& step, const Field<Case>& field) {
+  std::vector<Case> witnesses;
+  for (const std::string_view value : split(step.witnesses, ',')) {
+    if (value.empty() || value == field.write(c)) continue;
+    field.read(witnesses.emplace_back(c), value);
+    if (!is_valid(witnesses.back())) witnesses.pop_back();
+  }
+  return witnesses;
+}
+
+void add_option_steps(const Case& c, std::vector<Simplification>& cases) {
+  if (c.gradient_tags) cases.emplace_back(c).simpler.gradient_tags.reset();
   if (!c.trivial_strides) {
-    Case& same = cases.emplace_back(c);
+    Case& same = cases.emplace_back(c).simpler;
     same.trivial_strides = true;
     same.padding = {true, true, true, c.padding.gradients};
   }
@@ -69,27 +82,27 @@ void add_option_steps(const Case& c, std::vector<Case>& cases) {
     const Field<Case>& field = find_case_option(step.option)->field;
     const std::string current = field.write(c);
     if (current != step.simpler && fnmatch(step.from, current.c_str(), 0) == 0) {
-      field.read(cases.emplace_back(c), step.simpler);
+      field.read(cases.emplace_back(c, witnesses_of(c, step, field)).simpler, step.simpler);
     }
   }
   for (const auto part : {&Tags::source, &Tags::weights, &Tags::destination}) {
-    if (c.tags.*part != Tag::any) cases.emplace_back(c).tags.*part = Tag::any;
+    if (c.tags.*part != Tag::any) cases.emplace_back(c).simpler.tags.*part = Tag::any;
   }
 }
 
 // Channels that the problem ties together shrink together.
 void add_capped(const Case& c, std::span<const Dimension> dimensions, int64_t cap,
-                std::vector<Case>& cases) {
+                std::vector<Simplification>& cases) {
   Case smaller = c;
   for (const Dimension& dimension : dimensions) {
     int64_t& size = smaller.problem.*dimension.size;
     size = std::min(size, cap);
   }
-  if (static_cast<const ref::Shape&>(smaller.problem) != c.problem) cases.push_back(smaller);
+  if (static_cast<const ref::Shape&>(smaller.problem) != c.problem) cases.emplace_back(smaller);
 }
 
 void add_shape_steps(const Case& c, std::span<const Dimension> dimensions,
-                     std::vector<Case>& cases) {
+                     std::vector<Simplification>& cases) {
   int64_t largest = 0;
   for (const Dimension& dimension : dimensions)
     largest = std::max(largest, c.problem.*dimension.size);
@@ -101,9 +114,9 @@ void add_shape_steps(const Case& c, std::span<const Dimension> dimensions,
 
 }  // namespace
 
-std::vector<Case> simplifications(const Case& c) {
+std::vector<Simplification> simplifications(const Case& c) {
   const std::span<const Dimension> all = kDimensions, channels = all.subspan(3);
-  std::vector<Case> cases;
+  std::vector<Simplification> cases;
   // A user's files fix the shape.
   const bool may_reshape = c.data_directory.empty();
   if (may_reshape) {
@@ -119,13 +132,11 @@ std::vector<Case> simplifications(const Case& c) {
       add_shape_steps(c, channels.subspan(at, 1), cases);
   }
   if (may_reshape && c.problem.projection) {
-    ref::Problem& plain = cases.emplace_back(c).problem;
+    ref::Problem& plain = cases.emplace_back(c).simpler.problem;
     plain.projection = false;
     plain.hidden_channels = plain.output_channels;
   }
-  std::erase_if(cases, [](const Case& simpler) {
-    return !simpler.invalidity().empty() || simpler.lacks_activation();
-  });
+  std::erase_if(cases, [](const Simplification& step) { return !is_valid(step.simpler); });
   return cases;
 }
 

@@ -6,7 +6,14 @@
 
 namespace benchrnn {
 
+struct Simplification {
+  Case simpler;
+  // Another cell, type or activation is other code, which may have a bug of its own. Such a step
+  // counts only if the failure is general: one of these, which have a third value, fails too.
+  std::vector<Case> witnesses;
+};
+
 // Valid cases that are each simpler than `c`, the boldest first. Repeating this comes to an end.
-std::vector<Case> simplifications(const Case& c);
+std::vector<Simplification> simplifications(const Case& c);
 
 }  // namespace benchrnn

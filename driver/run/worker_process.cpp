@@ -108,10 +108,10 @@ int WorkerProcess::reap() {
 
 std::optional<ref::Tensor> WorkerProcess::overrun_tensor() const {
   const uintptr_t address = activity_->fault_address;
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const auto guard = std::max<uintptr_t>(activity_->guard_bytes, sysconf(_SC_PAGESIZE));
   for (const ref::Tensor tensor : ref::kTensors) {
     const auto [begin, end] = activity_->tensors[tensor];
-    if (begin != 0 && address >= begin - page && address < end + page) return tensor;
+    if (begin != 0 && address >= begin - guard && address < end + guard) return tensor;
   }
   return std::nullopt;
 }

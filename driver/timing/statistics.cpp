@@ -74,6 +74,7 @@ Estimate estimate_unpaired_ratio(std::span<const double> fresh, std::span<const 
 }
 
 Change judge_ratio(const Estimate& ratio) {
+  if (ratio.busy) return Change::unclear;
   if (!ratio.is_bounded) {
     const bool has_several = ratio.low < ratio.high;
     if (has_several && ratio.low > kPlainChange) return Change::slower;

@@ -26,12 +26,11 @@ void flush_denormals([[maybe_unused]] bool is_on) {
 
 TimedPrimitive::TimedPrimitive(const Case& c, const ref::Problem& problem, Primitive& primitive)
     : primitive_(primitive),
-      operands_(primitive.shapes(), primitive.plan().alignment, kTimingStyle),
+      operands_(primitive.allocate_operands(kTimingStyle)),
       is_backward_(problem.is_backward()) {
   fill_inputs(c, problem, operands_.views());
   primitive.load(operands_);
-  primitive.run(BENCHRNN_FORWARD);
-  if (is_backward_) primitive.run(BENCHRNN_BACKWARD);
+  primitive.run_passes();
 }
 
 double TimedPrimitive::run() {

@@ -35,6 +35,7 @@ class Group {
       set_up();
       in_turn(&Job::execute);
       judge_side_by_side();
+      in_turn(&Job::diagnose);
       in_turn(&Job::release);
     }
     std::vector<Result> results;
@@ -52,9 +53,9 @@ class Group {
     const std::scoped_lock turn(turns_[at]);
     const WorkingOn working(at);
     const Result& result = jobs_[at].result();
-    const bool had_failed = is_failure(result.status);
+    const bool had_failed = jobs_[at].has_failed();
     (jobs_[at].*stage)();
-    if (had_failed || !is_failure(result.status)) return;
+    if (had_failed || !jobs_[at].has_failed()) return;
     if (result.needs_new_worker) is_unfit_ = true;
     const std::scoped_lock sending(send_mutex_);
     send_({result});

@@ -9,12 +9,11 @@
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/recipe.hpp"
 #include "driver/data/user_data.hpp"
+#include "driver/model/fault.hpp"
 #include "driver/model/stopwatch.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/words.hpp"
 #include "driver/timing/statistics.hpp"
-
-#include "driver/worker/cost.hpp"
 #include "driver/worker/wrong_tensors.hpp"
 
 namespace benchrnn {
@@ -24,18 +23,20 @@ namespace {
 // would overflow.
 constexpr double kSurelyFits = 32e6, kSurelyDoesNot = 1e15;
 
-// Finite, unlike the first run's poison, and in the other end's place.
-constexpr BufferStyle kSecondStyle{GuardedEnd::front, std::byte{0x7B}};
-
-Status status_if_all_goes_well(const Case& c) {
-  if (c.mode == Mode::create) return Status::initialized;
-  return c.is_checked() || c.mode == Mode::bitwise ? Status::passed : Status::executed;
+// The one call of the checker.
+Findings compare_with_reference(const ref::Problem& problem, const Operands& operands,
+                                const Filling& filling, const std::string& dump_directory = {}) {
+  const ref::Model model(problem, operands.views(), filling.factors);
+  Findings findings = check_outputs(model, filling.initial_gradients);
+  if (!dump_directory.empty()) dump_outputs(dump_directory, model, filling.initial_gradients);
+  return findings;
 }
 
 }  // namespace
 
 Job::Job(Case c, std::vector<std::string> tried) : case_(std::move(c)), tried_(std::move(tried)) {
-  result_.status = status_if_all_goes_well(case_);
+  result_.status = Status::mistrusted;
+  result_.reason = "it was never judged";
 }
 
 void Job::stage(const std::function<void()>& work) {
@@ -45,6 +46,9 @@ void Job::stage(const std::function<void()>& work) {
     work();
   } catch (const BackendError& error) {
     conclude(error);
+  } catch (const Fault& fault) {
+    conclude(Status::failed, fault.what(), {fault.word});
+    result_.needs_new_worker = fault.spoils_worker;
   } catch (const UsageError& error) {
     conclude(Status::invalid_arguments, error.what(), {"input"});
   } catch (const std::bad_alloc&) {
@@ -52,13 +56,18 @@ void Job::stage(const std::function<void()>& work) {
   } catch (const std::exception& error) {
     conclude(Status::failed, fmt::format("error in the driver: {}", error.what()), {"driver"});
   }
+  if (has_verdict_ && wrong_ == nullptr) runs_.reset();
   result_.milliseconds += stopwatch.milliseconds();
+}
+
+void Job::reach(Status status, std::string reason) {
+  result_.status = status;
+  result_.reason = std::move(reason);
 }
 
 void Job::conclude(Status status, std::string reason, std::vector<std::string> faults) {
   has_verdict_ = true;
-  result_.status = status;
-  result_.reason = std::move(reason);
+  reach(status, std::move(reason));
   result_.faults = std::move(faults);
 }
 
@@ -76,6 +85,7 @@ void Job::conclude(const BackendError& error) {
     case BENCHRNN_UNIMPLEMENTED: conclude(Status::unimplemented, error.what(), {"refusal"}); break;
     default: conclude(Status::failed, fmt::format("backend: {}", error.what()), {"error"});
   }
+  result_.lacks_memory = error.status == BENCHRNN_OUT_OF_MEMORY;
   result_.needs_new_worker = error.status == BENCHRNN_BROKEN;
 }
 
@@ -86,6 +96,7 @@ bool Job::skip_if_too_large(double bytes) {
   if (bytes <= available) return false;
   conclude(Status::skipped, fmt::format("{}: needs {:.3g} GB, and {:.3g} GB is free", kNoMemory,
                                         bytes / 1e9, available / 1e9));
+  result_.lacks_memory = true;
   return true;
 }
 
@@ -107,21 +118,19 @@ void Job::create() {
       return conclude(Status::failed, "a reference implementation was chosen", {"reference"});
     }
     const uint64_t on_host = case_.device().is_gpu ? 0 : plan.workspace_bytes + plan.scratch_bytes;
-    skip_if_too_large(driver_bytes(case_, omp_get_max_threads()) +
-                      static_cast<double>(on_host + plan.copy_bytes));
+    const double needed =
+        driver_bytes(case_, omp_get_max_threads()) + static_cast<double>(on_host + plan.copy_bytes);
+    if (!skip_if_too_large(needed)) widen_guards(needed);
   });
 }
 
-bool Job::runs_twice() const {
-  if (!case_.is_checked()) return case_.mode == Mode::bitwise;
-  return case_.rerun == Rerun::always || (case_.rerun == Rerun::small && is_small(case_));
-}
-
-Operands Job::filled(const BufferStyle& style) {
-  Operands operands(primitive_->shapes(), primitive_->plan().alignment, style);
-  filling_ = fill_inputs(case_, problem_, operands.views());
-  operands.seal();
-  return operands;
+void Job::widen_guards(double needed_bytes) {
+  const size_t largest = primitive_->largest_buffer(), guard = guard_bytes(largest, needed_bytes);
+  primitive_->set_guard_bytes(guard);
+  if (guard >= largest || !case_.is_checked()) return;
+  result_.add_note(fmt::format(
+      "may miss a stray access over {} bytes from a buffer: ulimit -v leaves no room for more",
+      guard));
 }
 
 void Job::compile() {
@@ -129,85 +138,72 @@ void Job::compile() {
     const Stopwatch stopwatch;
     primitive_->prepare();
     if (case_.is_timed()) result_.measured.prepare_ms = stopwatch.milliseconds();
+    if (case_.mode == Mode::create) reach(Status::initialized);
   });
 }
 
 void Job::fill() {
   stage([&] {
     if (case_.mode == Mode::create || (case_.is_timed() && !case_.is_checked())) return;
-    first_ = filled({});
-    if (!case_.dump_directory.empty()) dump_inputs(case_.dump_directory, first_->views());
-    if (!runs_twice()) return;
-    // A kernel may add in another order at another alignment, and --mode=B has no reference to ask.
-    BufferStyle style = kSecondStyle;
-    if (case_.mode == Mode::bitwise) style.guarded_end = first_->style().guarded_end;
-    second_.emplace(primitive_->shapes(), primitive_->plan().alignment, style);
-    second_->copy_inputs_from(*first_, !case_.overwrites());
-    second_->seal();
+    runs_.emplace(case_, problem_, *primitive_);
+    if (!case_.dump_directory.empty()) dump_inputs(case_.dump_directory, runs_->first().views());
   });
 }
 
 void Job::execute() {
   stage([&] {
-    if (first_) primitive_->execute(*first_);
-    if (!second_) return;
-    primitive_->execute(*second_);
-    compare_runs();
+    if (!runs_) return;
+    runs_->execute();
+    if (!case_.is_checked()) reach(case_.mode == Mode::bitwise ? Status::passed : Status::executed);
   });
 }
 
-// Runs that differ only through their buffers' places or poison are each compared with the
-// reference.
-void Job::compare_runs() {
-  const auto different = first_->find_difference(*second_);
-  do_runs_differ_ = different.has_value();
-  const bool must_repeat = primitive_->plan().varies_between_runs == 0 || case_.is_deterministic();
-  if (!different || (!must_repeat && case_.is_checked())) return;
-  const auto repeats = [&](const Operands& earlier) {
-    const Operands again = filled(earlier.style());
-    primitive_->execute(again);
-    return !again.find_difference(earlier);
-  };
-  if (case_.is_checked() && repeats(*second_) && repeats(*first_)) return;
-  conclude(Status::failed, name_of(*different) + " differs from run to run", {"unrepeatable"});
-}
-
-bool Job::has_damage(const Operands& operands) {
-  const auto damage = operands.find_damage();
-  if (!damage) return false;
-  const std::string name = name_of(damage->tensor);
-  conclude(Status::failed, fmt::format("{} {}", name, damage->what), {"damaged:" + name});
-  return true;
-}
-
-void Job::check(const Operands& operands) {
-  const ref::Model model(problem_, operands.views(), filling_.factors);
-  const Findings findings = check_outputs(model, filling_.initial_gradients);
+void Job::check(const Operands& operands, const Filling& filling) {
+  const Findings findings =
+      compare_with_reference(problem_, operands, filling, case_.dump_directory);
   result_.error_ratio = std::max(result_.error_ratio, findings.error_ratio);
-  if (!case_.dump_directory.empty() && (findings.has_failure() || &operands == &*first_)) {
-    dump_outputs(case_.dump_directory, model, filling_.initial_gradients);
-  }
   if (findings.has_failure()) {
     result_.wrong_tensors = wrong_tensors(findings, operands.views());
     std::vector<std::string> names;
     for (const WrongTensor& wrong : result_.wrong_tensors) names.push_back(wrong.tensor);
     conclude(Status::failed, "wrong " + join(Names(names.begin(), names.end()), ", "), names);
   } else if (!findings.doubt.empty()) {
-    result_.status = Status::mistrusted;
-    result_.reason = findings.doubt;
+    reach(Status::mistrusted, findings.doubt);
+  } else if (!was_checked_) {
+    reach(Status::passed);
   }
+  was_checked_ = true;
 }
 
 void Job::judge() {
   stage([&] {
-    if (!first_ || has_damage(*first_) || (second_ && has_damage(*second_))) return;
     if (!case_.is_checked()) return;
-    check(*first_);
-    if (do_runs_differ_ && !has_verdict_) check(*second_);
+    for (const Operands* operands : runs_->results()) {
+      check(*operands, runs_->filling());
+      if (!has_verdict_) continue;
+      if (runs_->has_decoy()) wrong_ = operands;
+      return;
+    }
+    runs_->require_steady_decoy();
   });
-  first_.reset();
-  second_.reset();
-  filling_ = {};
+  if (wrong_ == nullptr) runs_.reset();
+}
+
+void Job::diagnose() {
+  if (wrong_ == nullptr) return;
+  try {
+    const auto fresh = runs_->run_afresh(*wrong_);
+    if (fresh && !compare_with_reference(problem_, *fresh, runs_->filling()).has_failure()) {
+      result_.add_note(
+          "is right when a new primitive runs it once: look for a race, or for something kept "
+          "from an earlier load or run");
+    }
+  } catch (const std::exception&) {
+    // The verdict stands, but this process may not be fit to go on.
+    result_.needs_new_worker = true;
+  }
+  wrong_ = nullptr;
+  runs_.reset();
 }
 
 TimedSide Job::timed_side() { return {case_, problem_, *primitive_, result_.measured}; }
@@ -217,6 +213,7 @@ void Job::time(Job* baseline, double risk) {
     std::vector<TimedSide> sides{timed_side()};
     if (baseline != nullptr) sides.push_back(baseline->timed_side());
     time_interleaved(sides, risk);
+    if (!case_.is_checked()) reach(Status::executed);
     if (baseline == nullptr) return;
     result_.baseline = baseline->result_.measured;
     result_.ratio =

@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "driver/data/fill.hpp"
 #include "driver/host/primitive.hpp"
 #include "driver/model/result.hpp"
 #include "driver/worker/interleaved_timing.hpp"
+#include "driver/worker/runs.hpp"
 
 namespace benchrnn {
 
@@ -22,38 +22,40 @@ class Job {
   void fill();     // on any thread
   void execute();
   void judge();  // on any thread
+  // Finds out whether wrong results come from an earlier load or run.
+  void diagnose();
   // Times the job, by turns with the baseline if there is one.
   void time(Job* baseline, double risk);
   void release() { primitive_.reset(); }
 
   [[nodiscard]] Result& result() { return result_; }
+  // Whether it has failed, and no stage will add to the result.
+  [[nodiscard]] bool has_failed() const { return is_failure(result_.status) && !runs_; }
   // Whether nothing stands in the way of timing it.
   [[nodiscard]] bool is_sound() const { return !has_verdict_ && primitive_.has_value(); }
 
  private:
   void stage(const std::function<void()>& work);
+  // Records how far the case has come. Later stages may still fail it.
+  void reach(Status status, std::string reason = {});
   void conclude(Status status, std::string reason, std::vector<std::string> faults = {});
   void conclude(const BackendError& error);
   bool skip_if_too_large(double bytes);
-  [[nodiscard]] bool runs_twice() const;
-  [[nodiscard]] Operands filled(const BufferStyle& style);
-  void compare_runs();
-  bool has_damage(const Operands& operands);
-  void check(const Operands& operands);
+  void widen_guards(double needed_bytes);
+  void check(const Operands& operands, const Filling& filling);
   TimedSide timed_side();
 
   Case case_;
   std::vector<std::string> tried_;
   ref::Problem problem_;
   std::optional<Primitive> primitive_;
-  std::optional<Operands> first_, second_;
-  Filling filling_;
-  bool do_runs_differ_ = false;
-  bool has_verdict_ = false;
+  std::optional<Runs> runs_;
+  const Operands* wrong_ = nullptr;  // the results that are to be diagnosed
+  bool was_checked_ = false, has_verdict_ = false;
   Result result_;
 };
 
-inline constexpr std::array kJobStages{&Job::create, &Job::compile, &Job::fill, &Job::execute,
-                                       &Job::judge};
+inline constexpr std::array kJobStages{&Job::create,  &Job::compile, &Job::fill,
+                                       &Job::execute, &Job::judge,   &Job::diagnose};
 
 }  // namespace benchrnn

@@ -65,7 +65,7 @@ std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
     best->compile();
   }
   best->result().milliseconds = milliseconds;
-  if (c.pick != Pick::first) best->result().note = note;
+  if (c.pick != Pick::first) best->result().add_note(note);
   return best;
 }
 
@@ -83,8 +83,8 @@ Result run_alone(const Case& c, const Request& request) {
     other.is_baseline = true;
     baseline = pick(other, true);
     if (const Result& result = baseline->result(); !baseline->is_sound()) {
-      job->result().note = "has no baseline, which was " + std::string(name_of(result.status)) +
-                           " (" + result.reason + ")";
+      job->result().add_note("has no baseline, which was " + std::string(name_of(result.status)) +
+                             " (" + result.reason + ")");
       job->result().needs_new_worker = result.needs_new_worker;
       baseline.reset();
     }

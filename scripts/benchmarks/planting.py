@@ -81,6 +81,8 @@ class Planter(ABC):
             return []
         cases = [[f"--seed={self.seed}", *self.options, *problem] for problem in problems]
         words = ["--summary=no-failures", *(word for case in cases for word in ["--reset", *case])]
+        if measure:  # on the real inputs, not on a decoy
+            words.insert(0, "--rerun=never")
         output = self.execute(words, self.variables(bug, measure))
         return [
             Verdict(status, detail, self.repro(bug, case))

@@ -48,7 +48,7 @@ def against_itself(program: Path, percent: int, target: str) -> None:
     slowed = ["--backend=faulty"] if percent else []
     variables = os.environ | {
         "BENCHRNN_FAULT": "slow",
-        "BENCHRNN_FAULT_PERCENT": str(percent),
+        "BENCHRNN_FAULT_SIZE": str(percent),
         "BENCHRNN_MUTANT_OF": str(program.parent / "lib" / "benchrnn" / "onednn.so"),
     }
     start = time.perf_counter()

@@ -1,22 +1,24 @@
 """JSON, JUnit and shards."""
 
 import csv
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from conftest import PROGRAM, ROOT, read_records
 
-WRONG = ["--prop=BWD_DW", "--activation=TANH", "--omit=src_iter", "t4mb3sic8"]
+THREE = ["sic4", "l2sic4slc5", "t4sic8"]  # with the fault at t=4: passed, skipped and failed
 NAME = "=1+1,\"<script>&'é"
 
 
-def test_json_has_a_header_and_a_record_for_each_case(benchrnn, tmp_path):
-    benchrnn("--seed=7", "sic4", "l2sic4slc5", *WRONG, f"--json={tmp_path}/run.json")
+def test_json_has_a_header_and_a_record_for_each_case(faulty, tmp_path):
+    faulty("wrong", "--seed=7", *THREE, f"--json={tmp_path}/run.json", BENCHRNN_FAULT_IF="t=4")
     [header] = read_records(tmp_path / "run.json", "header")
     assert (header["schema"], header["seed"], header["cases"]) == (1, 7, 3)
-    assert header["libraries"][0].startswith("oneDNN 3.")
+    assert "oneDNN 3." in header["libraries"][0]
     passed, skipped, failed = read_records(tmp_path / "run.json")
     assert (passed["status"], skipped["status"], failed["status"]) == (
         "PASSED",
@@ -24,11 +26,11 @@ def test_json_has_a_header_and_a_record_for_each_case(benchrnn, tmp_path):
         "FAILED",
     )
     assert 0 < passed["error_ratio"] < 1 < failed["error_ratio"]
-    assert failed["wrong_tensors"][0]["tensor"] == "diff_weights_iter"
+    assert failed["wrong_tensors"][0]["tensor"] == "dst_layer"
 
 
-def test_junit_counts_and_explains(benchrnn, tmp_path):
-    benchrnn("sic4", "l2sic4slc5", *WRONG, f"--junit={tmp_path}/run.xml")
+def test_junit_counts_and_explains(faulty, tmp_path):
+    faulty("wrong", *THREE, f"--junit={tmp_path}/run.xml", BENCHRNN_FAULT_IF="t=4")
     suite = ElementTree.parse(tmp_path / "run.xml").find("testsuite")
     assert [suite.get(count) for count in ("tests", "failures", "skipped")] == ["3", "1", "1"]
     assert "allowed error" in suite.find("testcase/failure").text
@@ -81,6 +83,7 @@ def test_shards_partition_the_batch(benchrnn, count):
     words = ["--mode=I", "--backend=emulated", "--batch=smoke", "--batch=models"]
     shards = [benchrnn(f"--shard={number}/{count}", *words).cases for number in range(1, count + 1)]
     joined = sorted((case for shard in shards for case in shard), key=lambda case: case.index)
+    assert len(joined) > 20
     assert joined == benchrnn(*words).cases
 
 
@@ -104,3 +107,45 @@ def test_merge_gives_one_verdict_and_notices_what_is_missing(benchrnn, tmp_path)
     lines = (tmp_path / "2.json").read_text().splitlines(keepends=True)
     (tmp_path / "2.json").write_text("".join(lines[:2]))
     assert "2.json did not finish" in merge("1.json", "2.json", "3.json").output
+
+
+def test_a_run_that_checked_nothing_says_so_and_fails_under_fail_on_skip(benchrnn, tmp_path):
+    invalid = ["l2sic4slc5", "l2sic4slc6"]
+    run = benchrnn(*invalid)
+    assert (run.status, "nothing was checked" in run.output) == (0, True)
+    assert benchrnn("--fail-on-skip", *invalid).status == 1
+    run = benchrnn("--fail-on-skip", *invalid, "sic4")
+    assert (run.status, "nothing was checked" in run.output) == (0, False)
+    for part in (1, 2):
+        shard = [f"--shard={part}/2", f"--json={part}", "--fail-on-skip"]
+        assert benchrnn(*shard, *invalid, cwd=tmp_path).status == 0
+    assert benchrnn("--merge", "1", "2", cwd=tmp_path).status == 1
+
+
+def test_fail_on_mistrust(benchrnn, tmp_path):
+    # The hidden layer's states overflow f16.
+    np.save(tmp_path / "weights_iter.npy", np.full((2, 1, 8, 1, 8), 100.0))
+    words = ["--backend=emulated", f"--data={tmp_path}", "--cfg=f16", "l2t20sic8"]
+    assert (benchrnn(*words).statuses, benchrnn(*words).status) == (["MISTRUSTED"], 0)
+    run = benchrnn(*words, "--fail-on-mistrust")
+    assert (run.statuses, run.status) == (["FAILED"], 1)
+    assert run.cases[0].remarks.startswith("(mistrusted: ")
+
+
+def test_only_the_first_few_failures_of_a_kind_are_detailed(faulty):
+    words = ["--alg=VANILLA_RNN,LBR_GRU", "--repeats-per-prb=50", "sic4"]
+    run = faulty("wrong", *words)
+    assert (run.counts["failed"], run.output.count("elements are off")) == (100, 6)
+    assert run.output.count("no more detail is printed") == 2
+    assert faulty("wrong", "-v1", *words).output.count("elements are off") == 100
+
+
+def test_a_report_of_the_first_release_still_opens(benchrnn, tmp_path):
+    old = ROOT / "tests/cli/report_0.1.0.json"
+    merged = benchrnn("--merge", old, "--json=merged", cwd=tmp_path)
+    assert (merged.status, merged.counts["tests"]) == (0, 3)
+    assert re.search(r"^ +1  Not enough RAM$", merged.output, re.MULTILINE)
+    assert "1 known failures now pass" in merged.output
+    benchrnn("--mode=F", "--seed=5", "--json=new", "sic4", "sic8nit's a b", cwd=tmp_path)
+    for earlier in (old, "merged"):
+        assert "compared:2 " in benchrnn("--compare", earlier, "new", cwd=tmp_path).output

@@ -41,28 +41,31 @@ def workers_of(process):
     [
         ("abort", "(crashed: SIGABRT) (in the backend, in the forward pass)"),
         ("kill", "(crashed: SIGKILL) (in the backend, in the forward pass, perhaps out of memory)"),
-        ("hang", "(timed out: no progress for 1 s) (in the backend, in the forward pass)"),
         ("exit", "(crashed: exit status"),
         ("segv", "(crashed: "),
         ("broken", "(backend: "),
     ],
 )
 def test_a_fault_fails_one_case_and_the_batch_goes_on(faulty, fault, remarks):
-    run = faulty(
-        fault, "--timeout=1", "sic4", "--backend=emulated", "sic4", "sic5", around="emulated"
-    )
+    run = faulty(fault, "sic4", "--backend=emulated", "sic4", "sic5", around="emulated")
     assert (run.statuses, run.status) == (["FAILED", "PASSED", "PASSED"], 1)
     assert run.cases[0].remarks.startswith(remarks)
 
 
+def test_a_hang_fails_its_case_and_the_batch_goes_on(faulty):
+    run = faulty("hang", "--timeout=0.2", "sic4", "sic5", around="emulated")
+    assert (run.statuses, run.status) == (["FAILED"] * 2, 1)
+    assert run.cases[1].remarks.startswith("(timed out: no progress for 0.2 s)")
+
+
 def test_every_case_has_one_record_among_random_faults(faulty, tmp_path):
     problems = [f"sic{channels}" for channels in range(1, 21)]
-    words = ["--jobs=3", "--timeout=0.5", f"--json={tmp_path}/run.json", *MANY, *problems]
+    words = ["--jobs=3", f"--json={tmp_path}/run.json", *MANY, *problems]
     run = faulty("mixed", *words, around="emulated", BENCHRNN_FAULT_RATE=0.004)
     records = read_records(tmp_path / "run.json")
     assert [record["index"] for record in records] == list(range(10_000))
     faults = {record["faults"][0] for record in records if record["status"] != "PASSED"}
-    assert faults == {"crash", "timeout"}
+    assert faults == {"crash"}
     assert 10 < run.counts["failed"] < 100
 
 
@@ -120,7 +123,8 @@ def test_resume_keeps_earlier_failures_and_refuses_other_cases(benchrnn, tmp_pat
 
 def test_jobs_keep_the_order_and_the_verdicts(benchrnn):
     words = ["--backend=emulated", "--random=150"]
-    assert benchrnn("--jobs=4", *words).cases == benchrnn(*words).cases
+    alone = benchrnn(*words).cases
+    assert (len(alone), benchrnn("--jobs=4", *words).cases) == (150, alone)
 
 
 def test_a_closed_pipe_ends_the_run_quietly():
@@ -153,6 +157,7 @@ def test_a_terminal_gets_progress_and_colour(no_color, is_coloured):
     "change",
     [
         "--fail-on-skip",
+        "--fail-on-mistrust",
         "--start=1",
         "--known-failures=known_failures_onednn_3.13.4",
         "module",

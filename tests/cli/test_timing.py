@@ -17,7 +17,7 @@ def clocked(faulty):
             "--fix-times-per-prb=20",
             *words,
             around="emulated",
-            BENCHRNN_FAULT_SECONDS=seconds,
+            BENCHRNN_FAULT_SIZE=seconds,
         )
 
     return run
@@ -44,9 +44,9 @@ def test_fields_and_modifiers(clocked):
     assert "0|BWD_DW|any:any:any|--attr-fpmath=tf32 |32|0.004|8000|4|369600" in run.output
 
 
-def test_a_case_that_fails_its_check_is_not_timed(benchrnn):
-    run = benchrnn(
-        "--mode=CP", "--max-ms-per-prb=10", "--prop=BWD_DW", "--omit=none,src_iter", "t2sic4"
+def test_a_case_that_fails_its_check_is_not_timed(faulty):
+    run = faulty(
+        "wrong", "--mode=CP", "--max-ms-per-prb=10", "sic4", "t2sic4", BENCHRNN_FAULT_IF="t=2"
     )
     assert (run.statuses, run.output.count("\nperf,cpu,")) == (["PASSED", "FAILED"], 1)
 
@@ -63,6 +63,7 @@ def test_onednn_is_timed_and_its_samples_kept(benchrnn, tmp_path, words):
         "t3sic32",
     )
     records = read_records(tmp_path / "run.json")
+    assert len(records) == 2
     for time in (record["measured"]["time"] for record in records):
         assert (
             0
@@ -78,7 +79,7 @@ def test_onednn_is_timed_and_its_samples_kept(benchrnn, tmp_path, words):
 
 def test_against_exits_1_on_a_slowdown(clocked):
     words = ["--mode=P", f"--against={module_path('emulated')}", "sic4"]
-    slow = clocked(10, *words)
+    slow = clocked(0.02, *words)
     assert (slow.status, "ratio: case 0 slower" in slow.output) == (1, True)
     fast = clocked(1e-12, *words)
     assert (fast.status, "compared:1 faster:1" in fast.output) == (0, True)
@@ -92,7 +93,7 @@ def test_against_with_nothing_to_compare_is_no_success(benchrnn):
 
 
 def test_compare_stored_runs(benchrnn, clocked, tmp_path):
-    for name, seconds in [("old", 0.1), ("same", 0.1005), ("slow", 0.105)]:
+    for name, seconds in [("old", 0.002), ("same", 0.00201), ("slow", 0.0021)]:
         clocked(seconds, "--mode=P", f"--json={tmp_path}/{name}", "sic4", "sic5")
 
     def compare(*words):
@@ -133,7 +134,7 @@ def test_a_verbose_log_gives_back_its_problems(benchrnn, tmp_path):
 
 
 def test_compare_fails_a_new_run_that_crashed_or_is_cut_short(benchrnn, clocked, faulty, tmp_path):
-    clocked(0.1, "--mode=P", f"--json={tmp_path}/old", "sic4")
+    clocked(0.001, "--mode=P", f"--json={tmp_path}/old", "sic4")
     faulty("abort", "--mode=P", f"--json={tmp_path}/crashed", "sic4")
     (tmp_path / "cut").write_text("".join((tmp_path / "old").read_text().splitlines(True)[:-1]))
     assert [

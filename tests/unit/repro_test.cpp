@@ -30,7 +30,7 @@ TEST(Simplify, ComesToAnEndAtTheSimplestCase) {
   Command({"--random=50"}).for_each_case([](int64_t /*index*/, Case c) {
     int steps = 0;
     for (auto simpler = simplifications(c); !simpler.empty(); simpler = simplifications(c)) {
-      c = simpler.back();
+      c = simpler.back().simpler;
       ASSERT_LT(++steps, 5000);
     }
     EXPECT_EQ(repro_line(c), "--rnn --tag=any:any:any l1t1mb1sic1slc1dhc1dic1");

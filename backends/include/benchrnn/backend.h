@@ -5,8 +5,9 @@
  *
  *     create -> { load -> run forward -> [run backward] -> store }... -> destroy
  *
- * on one thread. Several instances may exist at once. When timing, it calls run many times after
- * one load. docs/backends.md has the cell equations and the gate orders. */
+ * on one thread. Several instances may exist at once. Each load may bring other values, and the
+ * passes may run several times after one load, each time from the loaded inputs. docs/backends.md
+ * has the cell equations and the gate orders. */
 #ifndef BENCHRNN_BACKEND_H
 #define BENCHRNN_BACKEND_H
 

@@ -1,84 +1,52 @@
-// A backend that wraps BENCHRNN_MUTANT_OF, and misbehaves in run() as BENCHRNN_FAULT says. The
-// fault strikes a problem with probability BENCHRNN_FAULT_RATE, drawn from BENCHRNN_FAULT_SEED and
-// its shape.
-#include <unistd.h>
-
+// A backend that wraps BENCHRNN_MUTANT_OF, and misbehaves as BENCHRNN_FAULT says: see faults.cpp.
+//
+//   BENCHRNN_FAULT_RATE    the share of problems that it strikes, drawn from BENCHRNN_FAULT_SEED
+//   BENCHRNN_FAULT_IF      the problems that it strikes, such as "cell=1,t>2 mb>4": either list
+//   BENCHRNN_FAULT_COPIES  1: it works on copies of the tensors, as a GPU's backend does
+//   BENCHRNN_FAULT_NAME    the name of its implementation
 #include <algorithm>
-#include <array>
-#include <chrono>
-#include <csignal>
-#include <cstdio>
-#include <cstdlib>
+#include <map>
+#include <sstream>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 
-#include "benchrnn/module.hpp"
 #include "draw.hpp"
-#include "settings.hpp"
-#include "wrapped_backend.hpp"
+#include "subject.hpp"
 
 namespace test_backend {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-// A pass that the wrapped backend has just finished.
-struct Pass {
-  Clock::time_point start;
-  double& seconds;
-};
-
-void hang(const Pass& /*pass*/) {
-  while (true) pause();
-}
-
-void chatter(const Pass& /*pass*/) {
-  std::puts("chatter from the backend");
-  std::fflush(stdout);
-}
-
-void slow_down(const Pass& pass) {
-  const double factor = 1 + (number_setting("BENCHRNN_FAULT_PERCENT", 0) / 100);
-  const auto end = pass.start + (Clock::now() - pass.start) * factor;
-  while (Clock::now() < end) {
-  }
-  pass.seconds *= factor;  // for a backend with a clock of its own
-}
-
-struct Fault {
-  std::string_view name;
-  void (*strike)(const Pass&);
-};
-
-constexpr int mixed_faults = 4;  // "mixed" draws from the first rows
-constexpr auto faults = std::to_array<Fault>({
-    {"segv", [](const Pass&) { std::raise(SIGSEGV); }},
-    {"abort", [](const Pass&) { std::abort(); }},
-    {"hang", hang},
-    {"kill", [](const Pass&) { std::raise(SIGKILL); }},
-    {"exit", [](const Pass&) { std::exit(0); }},  // NOLINT(concurrency-mt-unsafe)
-    {"broken",
-     [](const Pass&) { throw benchrnn::BackendError(BENCHRNN_BROKEN, "broken on purpose"); }},
-    {"chatter", chatter},
-    {"slow", slow_down},
-    {"clock", [](const Pass& pass) { pass.seconds = number_setting("BENCHRNN_FAULT_SECONDS", 1); }},
-    {"none", [](const Pass&) {}},
-});
-
 const Fault& find_fault(std::string_view name) {
-  const auto* found = std::ranges::find(faults, name, &Fault::name);
-  if (found != faults.end()) return *found;
+  const auto found = std::ranges::find(all_faults(), name, &Fault::name);
+  if (found != all_faults().end()) return *found;
   std::string message = "BENCHRNN_FAULT must be one of: mixed";
-  for (const Fault& fault : faults) message.append(" ").append(fault.name);
+  for (const Fault& fault : all_faults()) message.append(" ").append(fault.name);
   throw std::runtime_error(message);
+}
+
+bool is_struck(const benchrnn_problem& problem) {
+  const std::map<std::string, int64_t> values{
+      {"cell", problem.cell}, {"t", problem.steps}, {"mb", problem.batch}};
+  std::istringstream lists(text_setting("BENCHRNN_FAULT_IF"));
+  for (std::string list; lists >> list;) {
+    bool holds = true;
+    std::istringstream terms(list);
+    for (std::string term; holds && std::getline(terms, term, ',');) {
+      const size_t at = term.find_first_of("=>");
+      const int64_t value = values.at(term.substr(0, at)), bound = std::stoll(term.substr(at + 1));
+      holds = term[at] == '=' ? value == bound : value > bound;
+    }
+    if (holds) return true;
+  }
+  return lists.view().empty();
 }
 
 const Fault& draw_fault(const benchrnn_problem& problem) {
   Draw draw(text_setting("BENCHRNN_FAULT_SEED"), problem);
   const std::string name = text_setting("BENCHRNN_FAULT");
-  const Fault& fault = name == "mixed" ? faults[draw.below(mixed_faults)] : find_fault(name);
-  return draw.chance(number_setting("BENCHRNN_FAULT_RATE", 1)) ? fault : find_fault("none");
+  const Fault& fault = name == "mixed" ? all_faults()[draw.below(kMixedFaults)] : find_fault(name);
+  const bool strikes = draw.chance(number_setting("BENCHRNN_FAULT_RATE", 1)) && is_struck(problem);
+  return strikes ? fault : find_fault("none");
 }
 
 class Faulty {
@@ -89,23 +57,43 @@ class Faulty {
   }
 
   Faulty(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan)
-      : fault_(draw_fault(problem)), wrapped_(problem, host, plan) {}
-
-  void prepare() { wrapped_.prepare(); }
-
-  void load(void* const* data) { wrapped_.load(data); }
-
-  void run(benchrnn_pass pass, double& seconds) {
-    const Clock::time_point start = Clock::now();
-    wrapped_.run(pass, seconds);
-    fault_.strike({start, seconds});
+      : fault_(draw_fault(problem)), subject_{problem, {problem, host, plan}} {
+    const std::string name = text_setting("BENCHRNN_FAULT_NAME");
+    if (!name.empty()) benchrnn::name_implementation(plan, name);
   }
 
-  void store() { wrapped_.store(); }
+  void prepare() { subject_.wrapped.prepare(); }
+
+  void load(void* const* data) {
+    std::copy_n(data, BENCHRNN_TENSOR_COUNT, subject_.data.begin());
+    for (int id = 0; id < BENCHRNN_TENSOR_COUNT && works_on_copies_; ++id) {
+      originals_[id] = subject_.bytes(id);
+      copies_[id].assign(originals_[id].begin(), originals_[id].end());
+      subject_.data[id] = copies_[id].data();
+    }
+    subject_.runs = 0;
+    subject_.pending.clear();
+    fault_.load(subject_);
+    ++subject_.loads;
+  }
+
+  void run(benchrnn_pass pass, double& seconds) {
+    fault_.run(subject_, pass, seconds);
+    ++subject_.runs;
+  }
+
+  void store() {
+    fault_.store(subject_);
+    for (int id = 0; id < BENCHRNN_TENSOR_COUNT; ++id)
+      std::ranges::copy(copies_[id], originals_[id].begin());
+  }
 
  private:
   const Fault& fault_;
-  WrappedBackend wrapped_;
+  Subject subject_;
+  bool works_on_copies_ = number_setting("BENCHRNN_FAULT_COPIES", 0) != 0;
+  std::array<std::span<std::byte>, BENCHRNN_TENSOR_COUNT> originals_;
+  std::array<std::vector<std::byte>, BENCHRNN_TENSOR_COUNT> copies_;
 };
 
 }  // namespace

@@ -1,0 +1,160 @@
+#include "driver/worker/runs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "driver/model/fault.hpp"
+#include "driver/worker/cost.hpp"
+
+namespace benchrnn {
+namespace {
+
+using ref::Tensor;
+
+// Finite, unlike the first buffers' poison.
+constexpr std::byte kSecondPoison{0x7B};
+
+bool has_second_buffers(const Case& c) {
+  if (!c.is_checked()) return c.mode == Mode::bitwise;
+  return c.rerun == Rerun::always || (c.rerun == Rerun::small && is_small(c));
+}
+
+// Those that a run replaces, and does not add to.
+std::vector<Tensor> replaced_outputs(const Case& c, const Operands& operands) {
+  std::vector<Tensor> outputs;
+  for (const Tensor tensor : ref::kTensors) {
+    const bool is_added_to = is_parameter_gradient(tensor) && !c.overwrites();
+    if (operands.views()[tensor] && is_output(tensor) && !is_added_to) outputs.push_back(tensor);
+  }
+  return outputs;
+}
+
+}  // namespace
+
+void require_undamaged(const Operands& operands) {
+  const auto damage = operands.find_damage();
+  if (!damage) return;
+  const std::string name = name_of(damage->tensor);
+  throw Fault("damaged:" + name, fmt::format("{} {}", name, damage->what));
+}
+
+Runs::Runs(const Case& c, const ref::Problem& problem, Primitive& primitive)
+    : case_(c),
+      problem_(problem),
+      primitive_(primitive),
+      first_(primitive.allocate_operands({})),
+      filling_(fill_inputs(c, problem, first_.views())),
+      repeats_second_(c.mode == Mode::bitwise) {
+  first_.seal();
+  if (has_second_buffers(c)) add_second_buffers();
+}
+
+void Runs::add_second_buffers() {
+  // A kernel may add in another order at another alignment, and --mode=B has no reference to ask.
+  const GuardedEnd end = case_.mode == Mode::bitwise ? GuardedEnd::back : GuardedEnd::front;
+  second_ = primitive_.allocate_operands({end, kSecondPoison});
+  second_->copy_inputs_from(first_, !case_.overwrites());
+  second_->seal();
+}
+
+Operands Runs::filled(const BufferStyle& style) const {
+  Operands operands = primitive_.allocate_operands(style);
+  fill_inputs(case_, problem_, operands.views());
+  return operands;
+}
+
+void Runs::execute() {
+  if (has_decoy()) {
+    run_decoy();
+    if (!second_ && !repeats_second_) first_.move_to_front();
+    first_.reset_outputs(filling_.initial_gradients);
+    if (!second_ && repeats_second_) add_second_buffers();
+  }
+  primitive_.execute(first_);
+  require_undamaged(first_);
+  if (!second_) return;
+  run_second(*second_);
+  require_undamaged(*second_);
+  compare();
+}
+
+// Whatever the backend keeps from this load makes the next one's results wrong. If its results show
+// before store(), a second run here also shows what it carries from run to run. Otherwise that is
+// left to the second buffers.
+void Runs::run_decoy() {
+  first_.toggle_decoy();
+  primitive_.load(first_);
+  primitive_.run_passes();
+  const std::vector<Tensor> outputs = replaced_outputs(case_, first_);
+  const auto is_written = [&](Tensor tensor) {
+    return !first_.buffer(tensor).starts_with_poison();
+  };
+  repeats_second_ = !primitive_.must_repeat() || !std::ranges::all_of(outputs, is_written);
+  if (!repeats_second_) {
+    ref::PerTensor<uint64_t> digests{};
+    for (const Tensor tensor : outputs) digests[tensor] = first_.buffer(tensor).digest();
+    primitive_.run_passes();
+    for (const Tensor tensor : outputs) {
+      if (!unsteady_ && digests[tensor] != first_.buffer(tensor).digest()) unsteady_ = tensor;
+    }
+  }
+  primitive_.store();
+  first_.toggle_decoy();
+  require_undamaged(first_);
+}
+
+void Runs::require_steady_decoy() const {
+  if (!unsteady_) return;
+  throw Fault("unrepeatable", name_of(*unsteady_) + " changes when a loaded case runs again");
+}
+
+void Runs::run_second(const Operands& operands) {
+  if (!repeats_second_) return primitive_.execute(operands);
+  primitive_.load(operands);
+  // A second backward pass would add to the gradients again.
+  if (case_.overwrites()) {
+    primitive_.run_passes();
+  } else {
+    primitive_.run(BENCHRNN_FORWARD);
+  }
+  primitive_.run_passes();
+  primitive_.store();
+}
+
+// Results that differ only through their buffers' places or poison are each compared with the
+// reference.
+void Runs::compare() {
+  const auto different = first_.find_difference(*second_);
+  if (!different) return;
+  if (case_.is_checked() && !primitive_.must_repeat()) {
+    // A large case runs its reference again only for a pass that has run again.
+    do_results_differ_ =
+        has_second_buffers(case_) || case_.overwrites() || !is_gradient(*different);
+    return;
+  }
+  const auto repeats = [&](const Operands& earlier) {
+    const Operands again = filled(earlier.style());
+    &earlier == &first_ ? primitive_.execute(again) : run_second(again);
+    return !again.find_difference(earlier);
+  };
+  do_results_differ_ = true;
+  if (!case_.is_checked() || !repeats(*second_) || !repeats(first_))
+    throw Fault("unrepeatable", name_of(*different) + " differs from run to run");
+}
+
+std::vector<const Operands*> Runs::results() const {
+  if (do_results_differ_) return {&first_, &*second_};
+  return {&first_};
+}
+
+std::optional<Operands> Runs::run_afresh(const Operands& earlier) const {
+  Primitive fresh(case_, problem_, primitive_.tried());
+  fresh.prepare();
+  Operands operands = filled(earlier.style());
+  fresh.execute(operands);
+  if (!operands.find_difference(earlier)) return std::nullopt;
+  return operands;
+}
+
+}  // namespace benchrnn
