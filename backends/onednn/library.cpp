@@ -73,6 +73,7 @@ void* Library::symbol(const char* name) const {
 bool Library::has(const char* function) const { return dlsym(handle_, function) != nullptr; }
 
 const char* Library::isa() const {
+  if (!kIsX64) return "cpu";
   return DNNL(*this, cpu_isa2str)(DNNL(*this, get_effective_cpu_isa)());
 }
 

@@ -17,6 +17,12 @@
 
 namespace benchrnn::onednn {
 
+#ifdef __x86_64__
+constexpr bool kIsX64 = true;
+#else
+constexpr bool kIsX64 = false;
+#endif
+
 void require(dnnl_status_t status, const char* call);
 
 template <class Pointer>
@@ -35,7 +41,7 @@ class Library {
 
   [[nodiscard]] bool has(const char* function) const;
   [[nodiscard]] const dnnl_version_t& version() const { return *version_; }
-  // Such as "cpu_isa_avx2".
+  // Such as "cpu_isa_avx2". Just "cpu" elsewhere than on x86-64, where the library gives x86 names.
   [[nodiscard]] const char* isa() const;
   [[nodiscard]] bool is_cpu() const { return is_cpu_; }
   [[nodiscard]] dnnl_engine_t engine() const { return engine_; }

@@ -11,12 +11,6 @@
 namespace benchrnn::onednn {
 namespace {
 
-#ifdef __x86_64__
-constexpr bool kIsX64 = true;
-#else
-constexpr bool kIsX64 = false;
-#endif
-
 // The name of the engine's matrix product in that type; empty if it has none.
 const std::string& matmul_of(const Library& library, benchrnn_type type) {
   static std::map<std::pair<const Library*, benchrnn_type>, std::string> known;
@@ -94,6 +88,7 @@ class Limits {
         {type_ == BENCHRNN_F16 && trains_, "no f16 training"},
         {is_half_ && trains_ && isa == "cpu_isa_avx2_vnni_2",
          "no bf16 training with this instruction set"},
+        {is_half_ && has(BENCHRNN_DIFF_DST_LAYER) && !kIsX64, "this build has no bf16 backward"},
         {is_half_ && has(BENCHRNN_WEIGHTS_PROJECTION), "no bf16 or f16 projection"},
         // The library takes an absent cell state for f32, and wants both of one type.
         {has_one_cell_state && cell_type != BENCHRNN_F32,

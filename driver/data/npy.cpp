@@ -9,7 +9,11 @@
 #include <cstring>
 #include <fstream>
 #include <map>
+#if __has_include(<xtensor/io/xnpy.hpp>)
 #include <xtensor/io/xnpy.hpp>
+#else
+#include <xtensor/xnpy.hpp>  // before 0.26, as in Debian 13
+#endif
 
 #include "driver/model/usage_error.hpp"
 

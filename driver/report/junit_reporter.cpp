@@ -16,18 +16,19 @@ class JunitReporter final : public Reporter {
   JunitReporter(const std::string& path, const RunHeader& header)
       : file_(path), suite_(document_.append_child("testsuites").append_child("testsuite")) {
     suite_.append_attribute("name") = "benchrnn";
-    suite_.append_attribute("hostname") = header.host;
+    suite_.append_attribute("hostname") = header.host.c_str();
     file_.write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     file_.flush();
   }
 
   void report(const Result& result) override {
     pugi::xml_node test = add_case(result.cell + "." + result.config, result.repro);
-    test.append_attribute("time") = fmt::format("{:.3f}", result.milliseconds / 1e3);
+    test.append_attribute("time") = fmt::format("{:.3f}", result.milliseconds / 1e3).c_str();
     seconds_ += result.milliseconds / 1e3;
     const std::string message = fmt::format("{}: {}", name_of(result.status), result.reason);
     if (is_failure(result.status)) {
-      add_outcome(test, "failure", message).text() = detail_lines(result) + case_line(result);
+      add_outcome(test, "failure", message).text() =
+          (detail_lines(result) + case_line(result)).c_str();
     } else if (result.status == Status::skipped || result.status == Status::mistrusted ||
                result.status == Status::known_failure || result.status == Status::listed) {
       add_outcome(test, "skipped", message);
@@ -48,7 +49,7 @@ class JunitReporter final : public Reporter {
     suite_.append_attribute("failures") = outcomes_["failure"];
     suite_.append_attribute("errors") = outcomes_["error"];
     suite_.append_attribute("skipped") = outcomes_["skipped"];
-    suite_.append_attribute("time") = fmt::format("{:.3f}", seconds_);
+    suite_.append_attribute("time") = fmt::format("{:.3f}", seconds_).c_str();
     std::ostringstream text;
     document_.save(
         text, " ",
@@ -61,15 +62,15 @@ class JunitReporter final : public Reporter {
   pugi::xml_node add_case(const std::string& group, const std::string& name) {
     ++tests_;
     pugi::xml_node test = suite_.append_child("testcase");
-    test.append_attribute("classname") = group;
-    test.append_attribute("name") = name;
+    test.append_attribute("classname") = group.c_str();
+    test.append_attribute("name") = name.c_str();
     return test;
   }
 
   pugi::xml_node add_outcome(pugi::xml_node test, const char* kind, const std::string& message) {
     ++outcomes_[kind];
     pugi::xml_node outcome = test.append_child(kind);
-    outcome.append_attribute("message") = message;
+    outcome.append_attribute("message") = message.c_str();
     return outcome;
   }
 
