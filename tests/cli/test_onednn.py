@@ -3,11 +3,12 @@
 import ctypes.util
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, read_records
+from conftest import PROGRAM, ROOT, read_records
 
 # Other builds of libdnnl, such as threadpool, TBB and older ones, separated by colons.
 BUILDS = ["onednn", *filter(None, os.environ.get("ONEDNN_BUILDS", "").split(":"))]
@@ -90,3 +91,17 @@ def test_a_verbose_log_keeps_its_engine_unless_one_is_given(benchrnn, tmp_path):
 
     assert engines() == [[], ["gpu:1"]]
     assert engines("--engine=gpu:2") == [["gpu:2"], ["gpu:2"]]
+
+
+NEED_AVX512 = {"gru_misreads_16_bit_bias", "projection_in_16_bits_is_accepted"}
+
+
+@pytest.mark.parametrize("name", sorted(p.stem for p in ROOT.glob("tests/onednn_bugs/*.cpp")))
+def test_each_documented_bug_is_still_in_the_library(benchrnn, name):
+    assert f"`{name}.cpp`" in (ROOT / "docs" / "onednn-bugs.md").read_text()
+    if not (PROGRAM.parent / "onednn_bugs").exists():
+        pytest.skip("a build with sanitizers leaves these programs out")
+    if name in NEED_AVX512 and not re.search("avx512|avx10", benchrnn("--version").output):
+        pytest.skip("needs AVX-512")
+    program = PROGRAM.parent / "onednn_bugs" / name
+    assert subprocess.run([program], capture_output=True, check=False).returncode == 1

@@ -1,11 +1,10 @@
 """What oneDNN and the emulated kernel are found to be."""
 
 import re
-import subprocess
 
 import numpy as np
 import pytest
-from conftest import PROGRAM, module_path
+from conftest import module_path
 
 KNOWN = "--known-failures=known_failures_onednn_3.13.4"
 
@@ -109,13 +108,6 @@ def test_random_problems_shrink_to_the_known_bugs(benchrnn):
         ("overrun:src_layer", "--prop=BWD_DW --tag=ntc:any:any l1t2mb1sic1"),
     ]:
         assert (fault, options + "slc1dhc1dic1") in smallest
-
-
-@pytest.mark.parametrize(
-    "program", sorted((PROGRAM.parent / "onednn_bugs").glob("*")), ids=lambda p: p.name
-)
-def test_each_documented_bug_is_still_in_the_library(program):
-    assert subprocess.run([program], capture_output=True, check=False).returncode == 1
 
 
 @pytest.mark.parametrize(("config", "seeds"), [("f16", [0, 15, 20, 36]), ("bf16", [9, 21, 22, 37])])

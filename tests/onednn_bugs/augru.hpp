@@ -27,10 +27,13 @@ struct Augru {
   }
 
   [[nodiscard]] Forward::primitive_desc forward(
-      dnnl::prop_kind purpose = dnnl::prop_kind::forward_training) const {
-    return {cpu(),   purpose,     left_to_right,     data(),
-            state(), attention(), weights(Tag::any), weights(Tag::any),
-            bias(),  data(),      memory::desc()};
+      dnnl::prop_kind purpose = dnnl::prop_kind::forward_training, Type type = Type::f32) const {
+    const memory::desc sequence(data().get_dims(), type, Tag::tnc);
+    const memory::desc initial(state().get_dims(), type, Tag::ldnc);
+    const memory::desc scores(attention().get_dims(), type, attention_layout);
+    const memory::desc matrix(weights(Tag::any).get_dims(), type, Tag::any);
+    return {cpu(),  purpose, left_to_right, sequence, initial,       scores,
+            matrix, matrix,  bias(),        sequence, memory::desc()};
   }
 
   [[nodiscard]] Backward::primitive_desc backward() const {

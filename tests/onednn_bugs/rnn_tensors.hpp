@@ -54,19 +54,24 @@ inline memory reordered(memory tensor, const memory::desc& layout,
   return copy;
 }
 
-// Gives the primitive its weights in the layout that it asks for, and a workspace if it needs one.
+// Gives the primitive each tensor in the layout and type that it asks for, and a workspace if it
+// needs one. Of the outputs so converted, dst_layer comes back.
 inline void execute(const dnnl::primitive_desc& description, Tensors& tensors,
                     const dnnl::primitive_attr& quantization = {}) {
   const memory::desc workspace = description.workspace_desc();
   if (!workspace.is_zero()) tensors.try_emplace(DNNL_ARG_WORKSPACE, workspace, cpu());
   Tensors arguments = tensors;
-  for (const int weights : {DNNL_ARG_WEIGHTS_LAYER, DNNL_ARG_WEIGHTS_ITER}) {
-    const memory::desc layout = description.query_md(dnnl::query::exec_arg_md, weights);
-    arguments[weights] = reordered(tensors.at(weights), layout, quantization);
+  for (auto& [argument, tensor] : arguments) {
+    const memory::desc layout = description.query_md(dnnl::query::exec_arg_md, argument);
+    if (!layout.is_zero() && layout != tensor.get_desc())
+      tensor = reordered(tensor, layout, quantization);
   }
   dnnl::stream stream(cpu());
   dnnl::primitive(description).execute(stream, arguments);
   stream.wait();
+  memory& output = tensors.at(DNNL_ARG_DST_LAYER);
+  if (output != arguments.at(DNNL_ARG_DST_LAYER))
+    output = reordered(arguments.at(DNNL_ARG_DST_LAYER), output.get_desc());
 }
 
 inline float largest_difference(const memory& one, const memory& other) {

@@ -1,7 +1,9 @@
-// Below AVX2, an s8 GRU is accepted, though it is not supported, and takes its state for u8.
+// Below AVX2 and with AMX, an s8 GRU is accepted, though it is not supported, and takes its state
+// for u8.
 //
 // With zero weights and bias, the update gate is 1/2 and the candidate is 0, so a state is halved.
 #include <cstdint>
+#include <cstdlib>
 
 #include "rnn_tensors.hpp"
 
@@ -34,7 +36,7 @@ int next_state(int8_t level) {
 }
 
 bool bug_is_present() {
-  dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx);
+  if (std::getenv("ONEDNN_MAX_CPU_ISA") == nullptr) dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx);
   const int positive = next_state(60);
   const int negative = next_state(-60);
   std::printf("h = +60: dst_layer is %d, and should be 30\n", positive);
