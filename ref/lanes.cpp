@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <new>
 
 namespace benchrnn::ref {
@@ -17,6 +18,12 @@ LaneArray::LaneArray(size_t count) : size_(count) {
   if (!storage_) throw std::bad_alloc();
   // Faulting in small pages would cost as much as the arithmetic.
   if (alignment == kHugePage) madvise(storage_.get(), bytes, MADV_HUGEPAGE);
+}
+
+LaneArray LaneArray::zeros(size_t count) {
+  LaneArray array(count);
+  std::ranges::fill(array.first(count), Lanes{});
+  return array;
 }
 
 }  // namespace benchrnn::ref

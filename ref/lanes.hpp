@@ -21,6 +21,7 @@ class LaneArray {
  public:
   LaneArray() = default;
   explicit LaneArray(size_t count);
+  static LaneArray zeros(size_t count);
 
   [[nodiscard]] Lanes* data() const { return storage_.get(); }
   [[nodiscard]] size_t size() const { return size_; }
@@ -44,6 +45,18 @@ struct Series {
     return {data + position * stride, static_cast<size_t>(width)};
   }
 };
+
+inline double* as_doubles(Lanes* lanes) { return reinterpret_cast<double*>(lanes); }
+
+// Replaces each lane of each value by the function of it.
+template <class Function>
+void transform(Channels values, const Function& function) {
+  double* data = as_doubles(values.data());
+  for (size_t at = 0; at < values.size() * kLanes; ++at) data[at] = function(data[at]);
+}
+
+// Ties go to even. For a double or Lanes, of less than 2^51.
+inline auto nearest_integer(const auto& value) { return (value + 0x1.8p52) - 0x1.8p52; }
 
 // GCC would spread the factor over a vector in memory, and wait for each store.
 inline void add_scaled(Lanes& to, double factor, const Lanes& from) {

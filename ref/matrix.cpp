@@ -3,9 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
-
 #include <cmath>
-#include <numeric>
 
 #include "ref/pieces.hpp"
 #include "ref/simd/convert.hpp"
@@ -15,13 +13,6 @@ namespace benchrnn::ref {
 namespace {
 
 constexpr int64_t kPieceWeights = 1 << 15;
-
-template <class Values>
-double mean_square(const Values& values) {
-  return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus(),
-                               [](double value) { return value * value; }) /
-         static_cast<double>(values.size());
-}
 
 int64_t inner_size(int64_t size) {
   return static_cast<int64_t>(std::ceil(std::sqrt(static_cast<double>(size))));
@@ -38,23 +29,20 @@ PlainMatrix::PlainMatrix(const View& tensor, int64_t first_line)
       outputs_(tensor.width()),
       input_stride_(tensor.strides[2]),
       output_stride_(tensor.strides[tensor.rank - 1]) {
-  const bool is_by_outputs = input_stride_ != 1,
-             is_scattered = is_by_outputs && output_stride_ != 1;
-  const int64_t lines = is_by_outputs ? inputs_ : outputs_;
-  const int64_t line_bytes = (is_by_outputs ? input_stride_ : output_stride_) *
-                             static_cast<int64_t>(format_of(type_).bytes);
-  std::vector<double> line(inputs_ * outputs_ / lines);
-  for (int64_t at = 0; at < lines; ++at) {
-    decode(type_, weights_ + at * line_bytes, is_by_outputs ? output_stride_ : 1, line);
-    rms_ += mean_square(line);
-    if (is_scattered) copy_.insert(copy_.end(), line.begin(), line.end());
+  if (input_stride_ == 1 || output_stride_ == 1) return;
+  std::vector<double> row(outputs_);
+  for (int64_t input = 0; input < inputs_; ++input) {
+    PlainMatrix::read_row(input, row);
+    copy_.insert(copy_.end(), row.begin(), row.end());
   }
-  rms_ = std::sqrt(rms_ / static_cast<double>(lines));
-  if (!is_scattered) return;
   type_ = Type::f32;
   weights_ = reinterpret_cast<const std::byte*>(copy_.data());
   input_stride_ = outputs_;
   output_stride_ = 1;
+}
+
+void PlainMatrix::read_row(int64_t input, std::span<double> weights) const {
+  decode(type_, weights_ + input * input_stride_ * format_of(type_).bytes, output_stride_, weights);
 }
 
 void PlainMatrix::multiply_add(Flow flow, ConstChannels input, Channels output, int lanes) const {
@@ -92,7 +80,6 @@ void KroneckerMatrix::assign(std::span<const float> outer, std::span<const float
   std::ranges::copy(inner, std::ranges::copy(outer, values_.begin()).out);
   outer_.values = values_.data();
   inner_.values = values_.data() + outer.size();
-  rms_ = std::sqrt(mean_square(outer) * mean_square(inner));
 }
 
 void KroneckerMatrix::multiply_add(Flow flow, ConstChannels input, Channels output,
@@ -104,31 +91,27 @@ void KroneckerMatrix::multiply_add(Flow flow, ConstChannels input, Channels outp
   }
 }
 
-void KroneckerMatrix::expand_row(int64_t input, std::span<float> weights) const {
-  const double* outer = outer_.values + input / inner_.inputs * outer_.outputs;
-  const double* inner = inner_.values + input % inner_.inputs * inner_.outputs;
-  for (size_t first = 0; first < weights.size(); first += inner_.outputs, ++outer) {
-    const size_t count = std::min<size_t>(inner_.outputs, weights.size() - first);
-    for (size_t at = 0; at < count; ++at)
-      weights[first + at] = static_cast<float>(*outer * inner[at]);
-  }
+void KroneckerMatrix::read_row(int64_t input, std::span<double> weights) const {
+  expand_row(input, weights);
 }
 
 DequantizedMatrix::DequantizedMatrix(std::shared_ptr<const Matrix> integers,
                                      std::span<const float> scales)
     : integers_(std::move(integers)) {
   for (const double scale : scales) reciprocals_.push_back(1 / scale);
-  rms_ = integers_->rms() * std::sqrt(mean_square(reciprocals_));
+}
+
+void DequantizedMatrix::read_row(int64_t input, std::span<double> weights) const {
+  integers_->read_row(input, weights);
+  for (size_t at = 0; at < weights.size(); ++at) weights[at] *= reciprocal(at);
 }
 
 void DequantizedMatrix::multiply_add(Flow flow, ConstChannels input, Channels output,
                                      int lanes) const {
-  const LaneArray sums(output.size());
-  std::ranges::fill(sums.first(output.size()), Lanes{});
+  const LaneArray sums = LaneArray::zeros(output.size());
   integers_->multiply_add(flow, input, sums.first(output.size()), lanes);
-  const size_t step = reciprocals_.size() == 1 ? 0 : 1;
   for (size_t at = 0; at < output.size(); ++at) {
-    add_scaled(output[at], reciprocals_[at * step], sums.data()[at]);
+    add_scaled(output[at], reciprocal(at), sums.data()[at]);
   }
 }
 

@@ -32,7 +32,6 @@ int64_t matrices_per_layer(const View& tensor);
 
 class Model {
  public:
-  // If dst_layer has data, it is a backend's result, and decides what rounding left open.
   Model(const Problem& problem, const PerTensor<View>& tensors, const Factorizations& factors = {});
 
   const Problem& problem;
@@ -44,7 +43,7 @@ class Model {
   }
   // What a kernel may round states, gates and gate gradients to.
   [[nodiscard]] const Format& storage() const;
-  // Then a product costs by the lane.
+  // Whether any matrix is read as it stands, for want of factors.
   [[nodiscard]] bool has_plain_weights() const { return has_plain_weights_; }
   [[nodiscard]] bool is_low_precision() const { return storage().significand_bits < 24; }
 

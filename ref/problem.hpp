@@ -33,7 +33,6 @@ struct Omissions {
 // An 8-bit activation is round(value * scale + shift), and an 8-bit weight is value * its scale.
 struct Quantization {
   float scale = 1, shift = 0;
-  float lowest_hidden = 0;  // the lowest level of a cell's result, before any projection
   std::vector<float> weight_scales, projection_scales;  // one, or one for each gate and channel
 };
 
@@ -60,6 +59,8 @@ struct Problem : Shape {
   [[nodiscard]] bool has_relu() const {
     return cell == CellKind::rnn && activation == Activation::relu && !linear;
   }
+  // Whether it takes a tanh or a logistic.
+  [[nodiscard]] bool has_activation() const { return !linear && !has_relu(); }
   [[nodiscard]] bool is_backward() const { return purpose == Purpose::gradients; }
   [[nodiscard]] int64_t directions() const {
     return direction == Direction::concat || direction == Direction::sum ? 2 : 1;

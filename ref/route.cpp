@@ -5,12 +5,13 @@
 namespace benchrnn::ref {
 
 Route::Route(const Problem& problem, const Block& block, int64_t direction)
-    : block_(block),
-      batch_(problem.batch),
+    : problem_(problem),
+      block_(block),
+      direction_(direction),
       is_reversed_(direction == 1 || problem.direction == Direction::right_to_left) {
   for (int lane = 0; lane < kLanes; ++lane) {
     // An idle lane keeps in step with the first.
-    lengths_[lane] = problem.length(block[block[lane].row < 0 ? 0 : lane].row);
+    lengths_[lane] = problem.length(block[block[lane] < 0 ? 0 : lane]);
     positions_ = std::max(positions_, lengths_[lane]);
     is_even_ = is_even_ && lengths_[lane] == lengths_[0];
   }
@@ -28,8 +29,8 @@ void Route::read(const View& sequence, int64_t position, int64_t first_channel,
                  Channels values) const {
   std::array<int64_t, kLanes> lines{};
   for (int lane = 0; lane < kLanes; ++lane) {
-    const bool is_active = block_[lane].row >= 0 && position < lengths_[lane];
-    lines[lane] = is_active ? step(lane, position) * batch_ + block_[lane].row : -1;
+    lines[lane] =
+        is_active(lane, position) ? step(lane, position) * problem_.batch + block_[lane] : -1;
   }
   gather(sequence, lines, first_channel, values);
 }

@@ -15,8 +15,17 @@ class Route {
 
   // The longest row's length.
   [[nodiscard]] int64_t positions() const { return positions_; }
-  [[nodiscard]] int64_t length(int lane) const { return lengths_[lane]; }
+  [[nodiscard]] bool is_active(int lane, int64_t position) const {
+    return block_[lane] >= 0 && position < lengths_[lane];
+  }
   [[nodiscard]] bool any_ends_at(int64_t position) const;
+  [[nodiscard]] int64_t stacked(int64_t layer) const {
+    return layer * problem_.directions() + direction_;
+  }
+  // This direction's first channel of dst_layer.
+  [[nodiscard]] int64_t first_output() const {
+    return problem_.direction == Direction::concat ? direction_ * problem_.output_channels : 0;
+  }
 
   // Reads a sequence tensor's channels from `first_channel` on; zeros past a row's end.
   void read(const View& sequence, int64_t position, int64_t first_channel, Channels values) const;
@@ -29,8 +38,9 @@ class Route {
  private:
   [[nodiscard]] int64_t step(int lane, int64_t position) const;
 
+  const Problem& problem_;
   const Block& block_;
-  int64_t batch_;
+  int64_t direction_;
   bool is_reversed_;
   std::array<int64_t, kLanes> lengths_{};
   int64_t positions_ = 0;

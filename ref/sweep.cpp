@@ -3,92 +3,90 @@
 #include <algorithm>
 #include <optional>
 
+#include "ref/outer_products.hpp"
+#include "ref/units.hpp"
+
 namespace benchrnn::ref {
 namespace {
 
-void copy_rows(const Model& model, const Block& block, const Series& output,
+using Outputs = PerTensor<std::vector<double>>;
+
+void copy_rows(const Model& model, const Block& block, const Tape& tape, Tensor tensor,
                std::span<double> values) {
   const int64_t batch = model.problem.batch;
+  const Series& output = tape.outputs[tensor];
+  const bool is_whole = holds_levels(model, tensor);
   for (int64_t slice = 0; slice * batch * output.width < std::ssize(values); ++slice) {
-    for (int lane = 0; lane < kLanes && block[lane].row >= 0; ++lane) {
+    for (int lane = 0; lane < busy_lanes(block); ++lane) {
       for (int64_t channel = 0; channel < output.width; ++channel) {
-        values[(slice * batch + block[lane].row) * output.width + channel] =
-            output[slice][channel][lane];
+        const double value = output[slice][channel][lane];
+        values[(slice * batch + block[lane]) * output.width + channel] =
+            is_whole ? nearest_integer(value) : value;
       }
     }
   }
 }
 
-void copy_term(const Model& model, const GradientSums& sums, int64_t stacked_layer, size_t index,
-               std::span<double> values) {
-  const Term& term = sums.terms()[index];
-  const View& view = model.tensors[diff(term.parameter)];
-  const TermLines lines = term_lines(view, term, stacked_layer);
-  for (int64_t input = 0; input < lines.count; ++input) {
-    const auto line = values.subspan((lines.first + input * lines.stride) * view.width());
-    const auto row = term.operand == kOnes ? sums.moments(stacked_layer, term.gradient).sum
-                                           : sums.product(stacked_layer, index, input);
-    for (int64_t channel = 0; channel < view.width(); ++channel) {
-      line[channel] =
-          row[channel] / (term.operand == kOnes ? 1 : sums.sketch().multipliers()[channel]);
+void add_term(const Model& model, const LayerTape& tape, int64_t stacked_layer, int64_t positions,
+              const Term& term, std::span<double> values) {
+  const Series& gradient = tape.series[term.gradient];
+  const TermLines lines = term_lines(model.tensors[diff(term.parameter)], term, stacked_layer);
+  const auto line = [&](int64_t input) { return &values[lines.of(input) * gradient.width]; };
+  if (term.operand == kOnes) {
+    for (int64_t position = 0; position < positions; ++position) {
+      for (int64_t at = 0; at < gradient.width; ++at) line(0)[at] += total(gradient[position][at]);
     }
+    return;
+  }
+  const int64_t pitch = lanes_for(gradient.width);
+  const LaneArray sums = LaneArray::zeros(lines.count * pitch);
+  OuterProducts products(gradient.width);
+  for (int64_t first = 0; first < positions; first += OuterProducts::kPositions) {
+    const int64_t count = std::min(OuterProducts::kPositions, positions - first);
+    products.start(first, count, gradient.width);
+    for (int64_t at = first; at < first + count; ++at) products.set_gradient(at, gradient[at]);
+    products.add_to(sums.data(), tape.series[term.operand]);
+  }
+  for (int64_t input = 0; input < lines.count; ++input) {
+    const double* sum = as_doubles(sums.data() + input * pitch);
+    std::transform(sum, sum + gradient.width, line(input), line(input), std::plus());
+  }
+}
+
+void add_gradients(const Model& model, const Tape& tape, const Route& route, Outputs& outputs) {
+  const std::vector<Term> terms = terms_of(model.problem);
+  const auto count = std::ssize(terms);
+#pragma omp parallel for schedule(dynamic)
+  for (int64_t at = 0; at < model.problem.layers * count; ++at) {
+    const Term& term = terms[at % count];
+    add_term(model, tape.layers[at / count], route.stacked(at / count), route.positions(), term,
+             outputs[diff(term.parameter)]);
   }
 }
 
 }  // namespace
 
-void sweep(const Model& model, std::span<const Block> blocks, GradientSums* sums,
-           const BlockVisitor& visit) {
-  const auto count = static_cast<int>(blocks.size());
-#pragma omp parallel if (count > 1)
-  {
-    std::optional<Tape> tape;
-    std::optional<GradientSums> share;
-    const auto run = [&](int at) {
-      if (!tape) tape.emplace(model.problem);
-      // Adding the first block to zeros changes no bit, so it needs no share of its own.
-      if (sums != nullptr && at > 0 && !share) share.emplace(model.problem, sums->sketch());
-      const CloseCalls close_calls = run_grid(model, blocks[at], *tape, share ? &*share : sums);
-      visit(blocks[at], *tape, close_calls);
-    };
-    if (sums == nullptr) {
-#pragma omp for schedule(dynamic)
-      for (int at = 0; at < count; ++at) run(at);
-    } else {
-#pragma omp for schedule(dynamic) ordered
-      for (int at = 0; at < count; ++at) {
-        run(at);
-#pragma omp ordered
-        if (share) sums->absorb(*share);
-      }
-    }
-  }
-}
-
-PerTensor<std::vector<double>> evaluate(const Model& model) {
+Outputs evaluate(const Model& model) {
   const Problem& problem = model.problem;
-  PerTensor<std::vector<double>> outputs;
+  Outputs outputs;
   for (const Tensor tensor : kTensors) {
     const View& view = model.tensors[tensor];
     if (view && is_output(tensor)) outputs[tensor].resize(view.elements());
   }
-  std::vector<Block> blocks((problem.batch - 1) / kLanes + 1);
-  for (int64_t row = 0; row < problem.batch; ++row) blocks[row / kLanes][row % kLanes].row = row;
-
-  const Sketch every_element(problem, 1);
-  std::optional<GradientSums> sums;
-  if (problem.is_backward()) sums.emplace(problem, every_element);
-  sweep(model, blocks, sums ? &*sums : nullptr,
-        [&](const Block& block, const Tape& tape, const CloseCalls& /*close_calls*/) {
-          for (const Tensor tensor : kTensors) {
-            if (is_row_output(tensor, problem)) {
-              copy_rows(model, block, tape.outputs[tensor], outputs[tensor]);
-            }
-          }
-        });
-  for (int64_t layer = 0; sums && layer < problem.stacked_layers(); ++layer) {
-    for (size_t term = 0; term < sums->terms().size(); ++term) {
-      copy_term(model, *sums, layer, term, outputs[diff(sums->terms()[term].parameter)]);
+  const std::vector<Block> blocks = blocks_of(problem);
+  // Backward takes the blocks in order, so that its sums have the same bits on any threads.
+#pragma omp parallel if (blocks.size() > 1 && !problem.is_backward())
+  {
+    std::optional<Tape> tape;
+#pragma omp for schedule(dynamic)
+    for (const Block& block : blocks) {
+      if (!tape) tape.emplace(problem);
+      Arithmetic exact(model, block);
+      run_grid(model, block, *tape, exact,
+               [&](const Route& route) { add_gradients(model, *tape, route, outputs); });
+      for (const Tensor tensor : row_outputs(problem)) {
+        copy_rows(model, block, *tape, tensor, outputs[tensor]);
+      }
     }
   }
   return outputs;

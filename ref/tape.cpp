@@ -10,8 +10,12 @@ std::array<int64_t, kMaxSeries> series_widths(const Problem& problem) {
   return widths;
 }
 
-bool is_row_output(Tensor tensor, const Problem& problem) {
-  return is_output(tensor) && role_of(tensor) != Role::parameter && is_present(tensor, problem);
+std::vector<Tensor> row_outputs(const Problem& problem) {
+  std::vector<Tensor> tensors;
+  std::ranges::copy_if(kTensors, std::back_inserter(tensors), [&](Tensor tensor) {
+    return is_output(tensor) && role_of(tensor) != Role::parameter && is_present(tensor, problem);
+  });
+  return tensors;
 }
 
 Tape::Tape(const Problem& problem) : memory_(lay_out(problem, nullptr)) {
@@ -44,11 +48,12 @@ size_t Tape::lay_out(const Problem& problem, Lanes* base) {
       layer.series[saved] = take(kept_steps, widths[saved]);
     }
     layer.cell_state = take(steps + 1, problem.has_cell_state() ? problem.hidden_channels : 0);
+    layer.state_gradient_energy = take(1, problem.output_channels);
+    layer.cell_gradient_energy = take(1, layer.cell_state.width);
     input = {base == nullptr ? nullptr : states[1].data(), problem.output_channels, states.stride};
     layer.next_state = input;
   }
   attention = take(steps, 1);
-  shown = take(1, problem.output_channels);
   spare = take(1, std::max(problem.hidden_channels, widest_state));
   if (problem.is_backward()) {
     from_above = take(steps, problem.output_channels);
@@ -56,8 +61,7 @@ size_t Tape::lay_out(const Problem& problem, Lanes* base) {
     state_gradient = take(1, problem.state_channels);
     cell_gradient = take(1, layers[0].cell_state.width);
   }
-  for (const Tensor tensor : kTensors) {
-    if (!is_row_output(tensor, problem)) continue;
+  for (const Tensor tensor : row_outputs(problem)) {
     const View shape = View::dense(tensor, problem, Type::f32);
     outputs[tensor] = take(shape.lines() / problem.batch, shape.width());
   }

@@ -12,13 +12,15 @@ struct LayerTape {
   std::array<Series, kMaxSeries> series;  // kInput, kState, then the cell's own
   Series next_state;                      // the next layer's input
   Series cell_state;                      // one more position than there are steps
+  // After backward, each channel's summed squares of the gradients of its two states.
+  Series state_gradient_energy, cell_gradient_energy;
 };
 
 // The width of each series of a layer.
 std::array<int64_t, kMaxSeries> series_widths(const Problem& problem);
 
-// Whether each batch row has its own part of the tensor, and a backend writes it.
-bool is_row_output(Tensor tensor, const Problem& problem);
+// The outputs of which each batch row has its own part.
+std::vector<Tensor> row_outputs(const Problem& problem);
 
 class Tape {
  public:
@@ -28,7 +30,7 @@ class Tape {
   std::vector<LayerTape> layers;  // of the direction at hand
   Series attention;
   Series from_above, to_below;  // gradients of a layer's output and input
-  Series state_gradient, cell_gradient, spare, shown;
+  Series state_gradient, cell_gradient, spare;
   PerTensor<Series> outputs{};  // by slice
 
  private:

@@ -6,13 +6,21 @@
 
 namespace benchrnn::ref {
 
-// Turns a source as stored into the real value that a kernel works with.
-void enter_real_units(const Model& model, Tensor source, Channels values);
+// How a tensor of states holds a real value: as value * scale + shift.
+struct Units {
+  double scale = 1, shift = 0;
+};
+// Of an int8 problem's source or result, were it stored as levels.
+Units level_units(const Problem& problem, Tensor tensor);
+bool holds_levels(const Model& model, Tensor tensor);
 
-// Turns dst_layer as stored into real values.
-void read_real_units(const Model& model, Channels values);
-
-// Turns a real result into what the tensor holds.
+// Turns the tensor's values as stored into real values.
+void enter_real_units(const Model& model, Tensor tensor, Channels values);
+// Turns a real result into what the tensor holds. It saturates, and does not round.
 void leave_real_units(const Model& model, Tensor result, Channels values);
+
+// Both keep real units.
+void saturate(const Model& model, Channels values);
+void round_to_levels(const Model& model, Channels values);
 
 }  // namespace benchrnn::ref

@@ -69,10 +69,11 @@ class Limits {
     const std::string_view isa = library_.isa();
     const bool has_pool = library_.version().cpu_runtime == DNNL_RUNTIME_THREADPOOL;
     const bool is_before_avx2 = isa == "cpu_isa_sse41" || isa == "cpu_isa_avx";
-    // Input channels last, where the gradients' own layout has them before the gates.
-    const benchrnn_tensor& gradients = tensor(BENCHRNN_DIFF_WEIGHTS_LAYER);
-    const bool is_ldgoi = gradients.rank > 0 && gradients.any_layout == 0 &&
-                          gradients.strides[2] < gradients.dims[3] * gradients.dims[4];
+    // As in ldgoi, where ldigo has the input channels before the gates.
+    const auto has_inputs_last = [](const benchrnn_tensor& weights) {
+      return weights.rank > 0 && weights.any_layout == 0 &&
+             weights.strides[2] < weights.dims[3] * weights.dims[4];
+    };
     const bool has_one_cell_state = has(BENCHRNN_SRC_ITER_C) != has(BENCHRNN_DST_ITER_C);
     const benchrnn_type cell_type =
         tensor(has(BENCHRNN_SRC_ITER_C) ? BENCHRNN_SRC_ITER_C : BENCHRNN_DST_ITER_C).type;
@@ -83,7 +84,8 @@ class Limits {
          "int8 needs tnc without padding"},
         {is_int8_ && has_pool && (is_before_avx2 || type_ == BENCHRNN_S8),
          "with a threadpool, u8 needs AVX2 and s8 needs AMX"},
-        {is_ldgoi, "no ldgoi weight gradients"},
+        {has_inputs_last(tensor(BENCHRNN_DIFF_WEIGHTS_LAYER)), "no ldgoi weight gradients"},
+        {has_inputs_last(tensor(BENCHRNN_WEIGHTS_LAYER)), "forward needs ldigo weights"},
         {type_ == BENCHRNN_F16 && library_.version().minor < 4, "f16 needs oneDNN 3.4"},
         {type_ == BENCHRNN_F16 && trains_, "no f16 training"},
         {is_half_ && trains_ && isa == "cpu_isa_avx2_vnni_2",

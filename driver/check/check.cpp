@@ -1,177 +1,278 @@
-// A quick look at everything, with tight bounds from the noise of a few rows; then a close look at
-// whatever exceeded them. Only the close look can fail a case.
+// The quick look runs each row once, exactly, and takes the floor as its noise. Whatever does not
+// pass gets a second look, with noisy runs. Only the second look can fail a case.
 #include "driver/check/check.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <numeric>
 
-#include <optional>
-#include <utility>
-
-#include "driver/check/gradient_check.hpp"
+#include "driver/check/gate_elements.hpp"
 #include "driver/check/kinks.hpp"
-#include "driver/check/row_survey.hpp"
-#include "driver/check/row_trial.hpp"
+#include "driver/check/noisy_runs.hpp"
+#include "driver/check/rows.hpp"
+#include "ref/grid.hpp"
 #include "ref/pieces.hpp"
-#include "ref/sweep.hpp"
 
 namespace benchrnn {
 namespace {
 
+// Of seven noisy runs each. A second look ends early once it has passed.
+constexpr int kRounds = 4;
+// No further round could explain an error of this many bounds, unless something jumps.
+constexpr double kHopeless = 1000;
 // Once a case has failed, more work only counts its wrong elements. This much is spent on that.
 constexpr double kCountingOperations = 1e8;
-constexpr int64_t kRowsPerBatch = 8;
-constexpr size_t kColumnsSingledOut = 16;
-
-double probed_share(const ref::Problem& problem, std::span<const ref::Block> blocks) {
-  double probed = 0, all = 0;
-  for (const ref::Block& block : blocks) {
-    for (const ref::Lane& lane : block) {
-      if (lane.row < 0) continue;
-      if (lane.draw == 0) all += static_cast<double>(problem.length(lane.row));
-      if (lane.draw == 1) probed += static_cast<double>(problem.length(lane.row));
-    }
-  }
-  return probed / all;
-}
+constexpr int64_t kRowsAtOnce = 64;
+constexpr int64_t kElementsAtOnce = 1 << 21;
 
 class Checker {
  public:
-  Checker(const ref::Model& model, const InitialGradients& initial)
-      : model_(model), problem_(model.problem), initial_(initial) {}
+  Checker(const NoiseModel& noise, const InitialGradients& initial)
+      : noise_(noise), initial_(initial) {
+    if (problem_.has_relu() && problem_.is_backward()) kinks_.resize(problem_.batch);
+  }
 
   Findings run() {
-    look();
-    if (settle_kinks(suspect_rows_)) look();
-    // A flip may be too faint for its row to be suspect, and yet show in a weight's gradient.
-    if (is_gradient_suspect() && settle_kinks(planner_.longest_first())) look();
-    try_suspect_rows();
-    // A jump may loosen the odd row that lies on one, and the others still test the kernel.
-    if (findings_.drowned_rows > (planner_.may_waver() ? (problem_.batch + 1) / 2 : 0)) {
-      findings_.doubt_because("rounding noise is over a quarter of some rows' results");
-    }
-    if (gradients_ && findings_.has_lost_track) {
-      findings_.doubt_because("rounding noise grows until some rows' gradients cannot be known");
-    } else if (gradients_) {
-      findings_.merge(needs_close_look() ? look_closely() : gradients_->findings);
-    }
+    look_quickly();
+    if (settle_kinks(suspect_rows_)) look_quickly();
+    // A flip may be too faint to show in its row, and yet show in a parameter's gradient.
+    if (!suspect_gates_.empty() && settle_kinks(all_rows())) look_quickly();
+    look_at_rows();
+    look_at_gates();
     return findings_;
   }
 
  private:
-  [[nodiscard]] bool is_gradient_suspect() const {
-    return gradients_ && (gradients_->findings.has_failure() || !gradients_->suspects.empty());
+  struct SuspectGate {
+    Gate gate;
+    Mismatch columns;
+  };
+
+  [[nodiscard]] std::vector<int64_t> all_rows() const {
+    std::vector<int64_t> rows(problem_.batch);
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
   }
 
-  // Once rows have failed, gradients that are far off need not be counted at any price.
-  [[nodiscard]] bool needs_close_look() const {
-    const bool is_settled = findings_.has_failure() && gradients_->findings.is_grossly_wrong() &&
-                            problem_.operations() > kCountingOperations;
-    return is_gradient_suspect() && !is_settled;
+  [[nodiscard]] Kinks kinks_of(int64_t row) const {
+    return kinks_.empty() || row < 0 || !kinks_[row] ? Kinks() : *kinks_[row];
   }
 
-  void look() {
-    const std::vector<ref::Block> blocks = planner_.first_look();
-    const ref::Sketch sketch(problem_, ref::Sketch::block_for(problem_));
-    std::optional<ref::GradientSums> sums;
-    if (problem_.is_backward()) sums.emplace(problem_, sketch);
-    RowSurvey survey(model_);
-    close_calls_.assign(problem_.has_relu() && problem_.is_backward() ? problem_.batch : 0, {});
-    sweep(model_, blocks, sums ? &*sums : nullptr,
-          [&](const ref::Block& block, const ref::Tape& tape, const ref::CloseCalls& close_calls) {
-            survey.record(block, tape);
-            for (int lane = 0; lane < ref::kLanes && !close_calls_.empty(); ++lane) {
-              if (block[lane].is_exact()) close_calls_[block[lane].row] = close_calls[lane];
-            }
-          });
+  NoisyRuns run_noisily(int64_t row, int round, ref::Tape& tape,
+                        const ref::TermVisitor& visit_terms = {}) {
+    ref::Block block;
+    block.fill(row);
+    NoisyRuns runs(noise_, sizes_, block, kinks_of(row), round);
+    run_grid(model_, block, tape, runs, visit_terms);
+    return runs;
+  }
+
+  // Calls work(at, tape) for each of `count` items, on all threads.
+  void with_tapes(int64_t count, const std::function<void(int64_t, ref::Tape&)>& work) const {
+#pragma omp parallel if (count > 1)
+    {
+      std::optional<ref::Tape> tape;
+#pragma omp for schedule(dynamic)
+      for (int64_t at = 0; at < count; ++at) work(at, tape ? *tape : tape.emplace(problem_));
+    }
+  }
+
+  [[nodiscard]] bool is_settled(const Findings& findings) const {
+    const bool may_jump = problem_.quantization || !kinks_.empty();
+    return findings.has_passed() || (!may_jump && findings.error_ratio() > kHopeless);
+  }
+
+  [[nodiscard]] bool is_past_counting(int64_t rows) const {
+    const double of_row = ref::kLanes * problem_.operations() / static_cast<double>(problem_.batch);
+    return findings_.has_failure() && of_row * static_cast<double>(rows) > kCountingOperations;
+  }
+
+  void look_quickly() {
     findings_ = {};
-    suspect_rows_ = survey.suspects(findings_);
-    if (sums) gradients_ = check_gradients(model_, *sums, initial_, probed_share(problem_, blocks));
+    suspect_gates_.clear();
+    if (problem_.is_backward()) sketch_.emplace(problem_);
+    const std::vector<ref::Block> blocks = blocks_of(problem_);
+    std::vector<std::pair<double, int64_t>> suspects;
+#pragma omp parallel if (blocks.size() > 1)
+    {
+      std::optional<ref::Tape> tape;
+      std::optional<Sketch> share;
+      RowComparison comparison(noise_);
+      // In order, so that the sums have the same bits on any number of threads.
+#pragma omp for schedule(dynamic) ordered
+      for (size_t at = 0; at < blocks.size(); ++at) {
+        const ref::Block& block = blocks[at];
+        if (!tape) tape.emplace(problem_);
+        // Adding the first block to zeros changes no bit, so it needs no share of its own.
+        if (sketch_ && at > 0 && !share) share.emplace(problem_);
+        std::array<Kinks, ref::kLanes> kinks;
+        std::ranges::transform(block, kinks.begin(), [&](int64_t row) { return kinks_of(row); });
+        Follower follower(model_, block, kinks);
+        run_grid(model_, block, *tape, follower,
+                 [&](const ref::Route& route) { (share ? share : sketch_)->add(*tape, route); });
+        std::vector<Findings> rows(ref::busy_lanes(block));
+        for (int lane = 0; lane < std::ssize(rows); ++lane)
+          rows[lane] = comparison.quick(*tape, lane, block[lane]);
+#pragma omp ordered
+        {
+          if (share) sketch_->absorb(*share);
+          for (size_t lane = 0; lane < rows.size(); ++lane) {
+            if (rows[lane].has_passed()) {
+              findings_.merge(rows[lane]);
+            } else {
+              suspects.emplace_back(-rows[lane].error_ratio(), block[lane]);
+            }
+          }
+        }
+      }
+    }
+    std::ranges::sort(suspects);
+    suspect_rows_.clear();
+    for (const auto& [ratio, row] : suspects) suspect_rows_.push_back(row);
+    if (sketch_) look_at_sketch(*sketch_);
+  }
+
+  void look_at_sketch(const Sketch& sketch) {
+    const auto terms = std::ssize(sketch.terms());
+    std::vector<std::optional<SuspectGate>> all(problem_.stacked_layers() * terms);
+    const int64_t piece = (1 << 16) / (problem_.input_channels * problem_.hidden_channels) + 1;
+    ref::in_pieces(std::ssize(all), piece, [&](int64_t first, int64_t last) {
+      for (int64_t at = first; at < last; ++at) {
+        Gate gate(noise_, sketch, initial_, at / terms, at % terms);
+        Mismatch columns = gate.quick();
+        all[at].emplace(std::move(gate), std::move(columns));
+      }
+    });
+    for (auto& entry : all) {
+      if (entry->columns.has_passed()) {
+        findings_.mismatches[entry->gate.tensor].merge(entry->columns);
+      } else {
+        suspect_gates_.push_back(std::move(*entry));
+      }
+    }
   }
 
   // Returns whether the backend took the other side anywhere.
   bool settle_kinks(std::vector<int64_t> rows) {
-    std::erase_if(rows, [&](int64_t row) {
-      return close_calls_.empty() || close_calls_[row].empty() || decisions_.contains(row);
+    std::erase_if(rows, [&](int64_t row) { return kinks_.empty() || kinks_[row]; });
+    with_tapes(std::ssize(rows), [&](int64_t at, ref::Tape& tape) {
+      const int64_t row = rows[at];
+      kinks_[row] = decide_kinks(noise_, row, run_noisily(row, 0, tape).open_kinks(), tape);
     });
-    std::vector<KinkDecisions> found(rows.size());
-    ref::in_pieces(std::ssize(rows), 1, [&](int64_t at, int64_t end) {
-      if (at == end) return;
-      ref::Tape tape(problem_);
-      found[at] = decide_kinks(model_, rows[at], close_calls_[rows[at]], tape);
-    });
-    for (size_t at = 0; at < rows.size(); ++at) decisions_[rows[at]] = found[at];
-    return std::ranges::any_of(found, [](const auto& of_row) {
-      return std::ranges::any_of(of_row.likely, &ref::Decision::is_flipped);
-    });
+    return std::ranges::any_of(
+        rows, [&](int64_t row) { return std::ranges::any_of(kinks_of(row), &Kink::is_flipped); });
   }
 
-  void try_suspect_rows() {
-    const double row_operations =
-        ref::kLanes * problem_.operations() / static_cast<double>(problem_.batch);
-    // The worst rows often settle the matter.
-    for (int64_t first = 0, count = 2; first < std::ssize(suspect_rows_);
-         first += std::exchange(count, kRowsPerBatch)) {
-      if (findings_.has_failure() &&
-          static_cast<double>(first) * row_operations > kCountingOperations) {
-        for (const ref::Tensor tensor : row_outputs(problem_)) {
-          findings_.mismatches[tensor].is_partial = true;
-        }
+  Findings look_at_row(int64_t row, ref::Tape& tape) {
+    RowComparison comparison(noise_);
+    Divergence divergence;
+    for (int round = 0;; ++round) {
+      divergence.merge(run_noisily(row, round, tape).divergence());
+      Findings findings = comparison.with_runs(tape, row, divergence);
+      if (round + 1 == kRounds || is_settled(findings)) return findings;
+    }
+  }
+
+  // The worst rows come first, and often settle the matter.
+  void look_at_rows() {
+    const auto count = std::ssize(suspect_rows_);
+    for (int64_t done = 0; done < count;) {
+      if (is_past_counting(done)) {
+        for (Mismatch& mismatch : findings_.mismatches) mismatch.is_partial = true;
         return;
       }
-      std::vector<Findings> found(std::min(count, std::ssize(suspect_rows_) - first));
-#pragma omp parallel if (found.size() > 1)
-      {
-        std::optional<ref::Tape> tape;
-#pragma omp for schedule(dynamic)
-        for (int64_t at = 0; at < std::ssize(found); ++at) {
-          if (!tape) tape.emplace(problem_);
-          found[at] = try_row(model_, planner_, suspect_rows_[first + at], *tape);
-        }
-      }
-      for (const Findings& of_row : found) findings_.merge(of_row);
+      std::vector<Findings> rows(std::min(std::clamp<int64_t>(done, 2, kRowsAtOnce), count - done));
+      with_tapes(std::ssize(rows), [&](int64_t at, ref::Tape& tape) {
+        rows[at] = look_at_row(suspect_rows_[done + at], tape);
+      });
+      for (const Findings& of_row : rows) findings_.merge(of_row);
+      done += std::ssize(rows);
     }
   }
 
-  // Every element where that is cheap; otherwise those of the worst columns, beside the sums.
-  [[nodiscard]] ref::Sketch finer_sketch() {
-    if (problem_.operations() < kCountingOperations) return {problem_, 1};
-    ref::Sketch sketch(problem_, ref::Sketch::block_for(problem_));
-    std::vector<SuspectColumn>& suspects = gradients_->suspects;
-    std::ranges::stable_sort(suspects, std::greater(), &SuspectColumn::ratio);
-    suspects.resize(std::min(suspects.size(), kColumnsSingledOut));
-    const auto widths = ref::series_widths(problem_);
-    for (const SuspectColumn& suspect : suspects) {
-      const int64_t width = widths[suspect.series];
-      const int64_t folded = sketch.columns(suspect.stacked_layer, suspect.series, width).folded;
-      for (int64_t channel = suspect.column; channel < width; channel += folded) {
-        sketch.single_out(suspect.stacked_layer, suspect.series, channel);
+  Findings look_at_elements(std::span<GateElements> gates) {
+    ref::Tape tape(problem_);
+    Divergence divergence;
+    for (int round = 0;; ++round) {
+      for (GateElements& gate : gates) gate.start_round(NoisyRuns::scales(round));
+      for (int64_t row = 0; row < problem_.batch; ++row) {
+        const double inflow = inflow_of(model_, row).forward;
+        const auto add_terms = [&](const ref::Route& route) {
+#pragma omp parallel for schedule(dynamic) if (problem_.operations() > kCountingOperations)
+          for (GateElements& gate : gates) {
+            const int64_t layer = gate.gate().stacked_layer / problem_.directions();
+            if (route.stacked(layer) == gate.gate().stacked_layer)
+              gate.add(tape.layers[layer], route.positions(), inflow);
+          }
+        };
+        divergence.merge(run_noisily(row, round, tape, add_terms).divergence());
       }
+      Findings findings;
+      for (GateElements& gate : gates)
+        findings.mismatches[gate.gate().tensor].merge(gate.finish_round(divergence));
+      if (round + 1 == kRounds || is_settled(findings)) return findings;
     }
-    return sketch;
   }
 
-  Findings look_closely() {
-    const ref::Sketch sketch = finer_sketch();
-    ref::GradientSums sums(problem_, sketch);
-    sweep(model_, planner_.thorough(), &sums, [](const auto&...) {});
-    return check_gradients(model_, sums, initial_, 1).findings;
+  // In a large problem the worst columns come first, and the whole gate only if they leave it open.
+  void look_at_gates() {
+    if (suspect_gates_.empty() || is_past_counting(problem_.batch)) return;
+    const bool is_large = problem_.operations() > kCountingOperations;
+    std::vector<GateElements> gates;
+    std::deque<const Gate*> open;
+    for (const auto& [gate, columns] : suspect_gates_) {
+      if (is_large && columns.count > 0) gates.emplace_back(gate, columns.worst);
+      const bool are_all_listed = columns.count == std::ssize(columns.worst) &&
+                                  columns.unjudged == 0 && columns.rms_excess == 0;
+      if (!is_large || !are_all_listed) open.push_back(&gate);
+    }
+    if (!gates.empty()) findings_.merge(look_at_elements(gates));
+    while (!open.empty() && !(is_large && findings_.has_failure())) {
+      gates.clear();
+      for (int64_t elements = 0; !open.empty() && elements < kElementsAtOnce; open.pop_front()) {
+        gates.emplace_back(*open.front(), std::span<const Offender>());
+        elements += open.front()->lines.count * open.front()->view.width();
+      }
+      findings_.merge(look_at_elements(gates));
+    }
+    for (const Gate* gate : open) findings_.mismatches[gate->tensor].is_partial = true;
   }
 
-  const ref::Model& model_;
-  const ref::Problem& problem_;
+  const NoiseModel& noise_;
+  const ref::Model& model_ = noise_.model;
+  const ref::Problem& problem_ = model_.problem;
   const InitialGradients& initial_;
-  Decisions decisions_;
-  Planner planner_{model_, decisions_};
-  Findings findings_;
+  WeightSizeCache sizes_;
+  std::vector<std::optional<std::vector<Kink>>>
+      kinks_;  // by row, once settled; ReLU's backward only
+  std::optional<Sketch> sketch_;
   std::vector<int64_t> suspect_rows_;
-  std::vector<std::vector<ref::Site>> close_calls_;  // by row
-  std::optional<GradientFindings> gradients_;
+  std::vector<SuspectGate> suspect_gates_;
+  Findings findings_;
 };
 
 }  // namespace
 
-Findings check_outputs(const ref::Model& model, const InitialGradients& initial) {
-  return Checker(model, initial).run();
+Findings check_outputs(const ref::Model& model, const InitialGradients& initial,
+                       double activation_error) {
+  const NoiseModel noise{model, activation_error};
+  return Checker(noise, initial).run();
+}
+
+std::optional<double> explaining_activation_error(const ref::Model& model,
+                                                  const InitialGradients& initial,
+                                                  double activation_error,
+                                                  const Findings& findings) {
+  // Twice the error of the GPU's tanh.approx instruction.
+  constexpr double kWidest = 16384;
+  const double least = activation_error * findings.error_ratio();
+  const auto explains = [&](double wider) {
+    return !check_outputs(model, initial, wider).has_failure();
+  };
+  if (!model.problem.has_activation() || !(least < kWidest) || !explains(kWidest)) return {};
+  double wider = std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
+  while (wider < kWidest && !explains(wider)) wider *= 2;
+  return wider;
 }
 
 }  // namespace benchrnn

@@ -6,7 +6,15 @@
 
 namespace benchrnn {
 
-// Compares the outputs that the model's tensors hold with the reference.
-Findings check_outputs(const ref::Model& model, const InitialGradients& initial);
+// Compares the outputs that the model's tensors hold with the reference. `activation_error` is the
+// largest absolute error that tanh and logistic may have, in f32 roundoffs.
+Findings check_outputs(const ref::Model& model, const InitialGradients& initial,
+                       double activation_error);
+
+// A wider activation error under which nothing would fail, if a fast-math kernel could have one.
+std::optional<double> explaining_activation_error(const ref::Model& model,
+                                                  const InitialGradients& initial,
+                                                  double activation_error,
+                                                  const Findings& findings);
 
 }  // namespace benchrnn

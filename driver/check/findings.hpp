@@ -1,8 +1,8 @@
-// What the comparison with the reference found. It only ever gets worse.
+// What the comparison with the reference found.
 #pragma once
 
 #include <algorithm>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "ref/tensor.hpp"
@@ -12,38 +12,40 @@ namespace benchrnn {
 struct Offender {
   ref::Index index{};
   double expected = 0, got = 0, allowed = 0;
-
-  // Over 1, and infinite for a NaN.
-  [[nodiscard]] double excess() const;
+  double excess = 0;         // the error over its bound
+  int64_t steps_before = 0;  // that its pass takes in a sequence, before this one
 };
 
+// Of one tensor, or a part of it.
 struct Mismatch {
   int64_t count = 0;        // of the elements beyond their bound
   bool is_partial = false;  // not every element was looked at by itself
   std::vector<Offender> worst;
-  double norm_excess = 0;  // the worst rms error over its bound, if any is beyond it
+  std::optional<Offender> first;  // in the order in which the steps are taken
+  double rms_excess = 0;          // the worst rms error over its bound, if any is beyond it
+  double bias_excess = 0;         // likewise, of the mean error away from zero
+  double error_ratio = 0;         // the worst error over its bound, beyond it or not
+  int64_t unjudged = 0;           // elements
+  bool overflows = false;         // some of those may overflow their type
 
-  [[nodiscard]] bool is_failure() const { return count > 0 || norm_excess > 0; }
+  [[nodiscard]] bool is_failure() const { return count > 0 || rms_excess > 0 || bias_excess > 0; }
+  [[nodiscard]] bool has_passed() const { return !is_failure() && unjudged == 0; }
   void add(const Offender& offender);
   void merge(const Mismatch& other);
 };
 
 struct Findings {
   ref::PerTensor<Mismatch> mismatches;
-  std::string doubt;            // why a pass would mean nothing
-  int64_t drowned_rows = 0;     // whose own noise hides their signal
-  bool has_lost_track = false;  // of some row's states, so that no gradient of it can be known
-  double error_ratio = 0;       // the worst error over its bound
 
   [[nodiscard]] bool has_failure() const {
     return std::ranges::any_of(mismatches, &Mismatch::is_failure);
   }
-  // Whether every wrong tensor is so far off that no better estimate of the noise could save it.
-  [[nodiscard]] bool is_grossly_wrong() const;
-  void note_ratio(double ratio);
-  // Records a bound on the rms error, as the error over the bound.
-  void note_norm(ref::Tensor tensor, double ratio);
-  void doubt_because(const std::string& reason);
+  [[nodiscard]] bool has_passed() const {
+    return std::ranges::all_of(mismatches, &Mismatch::has_passed);
+  }
+  [[nodiscard]] double error_ratio() const {
+    return std::ranges::max_element(mismatches, {}, &Mismatch::error_ratio)->error_ratio;
+  }
   void merge(const Findings& other);
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/data/hard_values.hpp"
 #include "driver/data/lines.hpp"
 #include "driver/data/recipe.hpp"
 #include "driver/data/user_data.hpp"
@@ -45,29 +46,29 @@ void fill_normal(const Case& c, const ref::Problem& problem, Tensor tensor, cons
   const float deviation = deviation_of(problem, tensor);
   write_lines(view, [&](int64_t line, const ref::Index& index, std::span<float> values) {
     ref::draw_normal(ref::key_of(c.seed, tensor, line), deviation, values);
+    add_hard_values(c, problem, tensor, index, values);
     if (const auto& grid = problem.quantization; grid && format.is_integer()) {
       for (float& value : values) value = value * grid->scale + grid->shift;
     } else if (grid && is_operand) {
       place_near_levels(ref::key_of(c.seed, Stream::off_grid, line), *grid, values);
     } else if (tensor == Tensor::attention) {
       values[0] = std::clamp(0.5F + 0.6F * values[0], 0.0F, 1.0F);
-    } else if (tensor == Tensor::bias && problem.has_relu()) {
-      const bool is_hidden =
-          index[0] + 1 < problem.layers || problem.direction == ref::Direction::sum;
-      for (float& value : values)
-        value += is_hidden && avoids_kink(c) ? std::copysign(2.0F, value) : 0;
-    } else if (tensor == Tensor::bias && c.fill == Fill::saturated && !problem.linear) {
+    } else if (tensor == Tensor::bias && c.fill == Fill::saturated && problem.has_activation()) {
       saturate_some(ref::key_of(c.seed, Stream::saturation, line), values);
     }
     if (format.significand_bits < 24) round_to(format, values);
   });
 }
 
-// A power of two, somewhat under the size that the gradient will have.
-float initial_gradient_size(const ref::Problem& problem, const ref::PerTensor<double>& sizes) {
+// A power of two, somewhat under the size that the layer's gradient will have. Were it far larger,
+// it would round that gradient away.
+float initial_gradient_size(const ref::Problem& problem, const ref::PerTensor<double>& sizes,
+                            int64_t layer) {
   const double at_end = std::max(sizes[diff(Tensor::dst_iter)], sizes[diff(Tensor::dst_iter_c)]);
-  const double given = std::max(sizes[diff(Tensor::dst_layer)],
-                                at_end / std::sqrt(static_cast<double>(problem.steps)));
+  // On its way down, a gradient may lose three quarters of its size in each layer.
+  const double from_above =
+      sizes[diff(Tensor::dst_layer)] * std::pow(0.25, problem.layers - 1 - layer);
+  const double given = std::max(from_above, at_end / std::sqrt(static_cast<double>(problem.steps)));
   const double source = sizes[Tensor::src_layer];
   const double data_size = given * (source > 0 ? std::min(source, 1.0) : 1);
   const double terms = static_cast<double>(problem.steps) * static_cast<double>(problem.batch);
@@ -81,17 +82,23 @@ float initial_gradient_size(const ref::Problem& problem, const ref::PerTensor<do
   return std::ldexp(1.0F, std::clamp(exponent, -100, 100));
 }
 
-InitialGradient fill_initial_gradient(uint64_t key, float size, const ref::View& view) {
+InitialGradient fill_initial_gradient(uint64_t key, const ref::Problem& problem,
+                                      const ref::PerTensor<double>& sizes, const ref::View& view) {
   InitialGradient initial{std::vector<float>(view.lines()), std::vector<float>(view.width())};
   draw_factor(key, initial.by_line);
   draw_factor(ref::scramble(key), initial.by_channel);
   // Their products are then exact in any type.
   keep_bits(4, initial.by_line);
   keep_bits(4, initial.by_channel);
-  // In 16 bits, a large start would round the gradient itself away.
-  if (format_of(view.type).bytes == 2) size /= 2;
-  size = std::max(size, static_cast<float>(4 * format_of(view.type).smallest_normal));
-  for (float& value : initial.by_channel) value *= size;
+  const int64_t of_layer = view.lines() / problem.layers;
+  for (int64_t layer = 0; layer < problem.layers; ++layer) {
+    float size = initial_gradient_size(problem, sizes, layer);
+    // In 16 bits, a large start would round the gradient itself away.
+    if (format_of(view.type).bytes == 2) size /= 2;
+    size = std::max(size, static_cast<float>(4 * format_of(view.type).smallest_normal));
+    for (float& value : std::span(initial.by_line).subspan(layer * of_layer, of_layer))
+      value *= size;
+  }
   write_lines(view, [&](int64_t line, const ref::Index& /*index*/, std::span<float> values) {
     const float factor = initial.by_line[line];
     for (size_t at = 0; at < values.size(); ++at) values[at] = factor * initial.by_channel[at];
@@ -122,8 +129,8 @@ Filling fill_inputs(const Case& c, const ref::Problem& problem, const Views& vie
   for (const Tensor tensor : ref::kTensors) {
     if (!views[tensor] || !ref::is_output(tensor) || c.overwrites()) continue;
     if (ref::role_of(tensor) != ref::Role::parameter) continue;
-    filling.initial_gradients[tensor] = fill_initial_gradient(
-        ref::key_of(c.seed, tensor), initial_gradient_size(problem, sizes), views[tensor]);
+    filling.initial_gradients[tensor] =
+        fill_initial_gradient(ref::key_of(c.seed, tensor), problem, sizes, views[tensor]);
   }
   return filling;
 }

@@ -37,11 +37,23 @@ std::vector<float> draw_scales(const Case& c, Tensor weights, int64_t inputs, in
   return scales;
 }
 
+// States of over 0.6 or so saturate: at one end in u8, and at both in s8, which has no shift.
+ref::Quantization draw_levels(const Case& c) {
+  const bool is_signed = format_of(c.config->src_layer).lowest < 0;
+  // What a --data folder means unless it gives its own.
+  if (!c.data_directory.empty()) return {63, is_signed ? 0.0F : 64.0F};
+  const uint64_t key = ref::key_of(c.seed, Stream::scales, c.problem.hidden_channels);
+  const double scale = (is_signed ? 160 : 72) + 48 * ref::uniform(key);
+  const double shift = std::round(key % 2 == 0 ? 0.6 * scale : 255 - 0.6 * scale);
+  // A sum of two directions adds their levels, so each gets half of the range.
+  const double share = c.problem.direction == ref::Direction::sum ? 0.5 : 1;
+  return {static_cast<float>(share * scale),
+          is_signed ? 0 : static_cast<float>(std::floor(share * shift))};
+}
+
 ref::Quantization draw_quantization(const Case& c) {
   const ref::Problem& problem = c.problem;
-  const ref::Format& levels = format_of(c.config->src_layer);
-  // States within +-1 then fill the levels, and still a sum of two directions cannot saturate.
-  ref::Quantization grid{63, levels.lowest < 0 ? 0.0F : 64.0F, static_cast<float>(levels.lowest)};
+  ref::Quantization grid = draw_levels(c);
   grid.weight_scales = draw_scales(
       c, Tensor::weights_layer, std::max(problem.input_channels, problem.state_channels),
       c.per_channel_scales ? problem.gates() * problem.hidden_channels : 1);

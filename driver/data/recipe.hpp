@@ -13,8 +13,7 @@ inline constexpr float kLargestInt8Weight = 64;
 // The case's problem with what is drawn from the seed: lengths and int8 scales.
 ref::Problem complete_problem(const Case& c);
 
-// Below f32, too many ReLU inputs lie within noise of the kink to be settled one by one. Where no
-// output shows them, a large bias keeps them clear of it.
+// Whether hidden ReLU layers get a large bias, and so need smaller weights: see hard_values.cpp.
 bool avoids_kink(const Case& c);
 
 struct WeightSize {
@@ -27,6 +26,6 @@ WeightSize weight_size(const Case& c, ref::Tensor weights, int64_t layer);
 float deviation_of(const ref::Problem& problem, ref::Tensor tensor);
 
 // Names for the streams of random numbers, beyond the tensors' own.
-enum class Stream : uint8_t { lengths = ref::kTensorCount, scales, saturation, off_grid };
+enum class Stream : uint8_t { lengths = ref::kTensorCount, scales, saturation, off_grid, hard };
 
 }  // namespace benchrnn

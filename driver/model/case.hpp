@@ -64,6 +64,7 @@ struct Case {
 
   uint64_t seed = 0;
   Fill fill = Fill::factored;
+  double activation_error = 10;  // of tanh and logistic, in f32 roundoffs
   std::string data_directory, dump_directory;
 
   bool is_baseline = false;  // of --against

@@ -48,6 +48,8 @@ struct WrongTensor {
   int64_t wrong = 0, total = 0;
   bool at_least = false;   // not every element was counted
   double norm_excess = 0;  // the rms error over its bound, if beyond it
+  double bias_excess = 0;  // likewise, the mean error away from zero
+  std::string first;       // the first wrong step of a sequence, such as "step 2, row 0"
   std::vector<WrongElement> worst;
 
   bool operator==(const WrongTensor&) const = default;
@@ -76,7 +78,8 @@ struct Result {
   // fails.
   std::vector<std::string> faults;
   std::vector<WrongTensor> wrong_tensors;
-  double error_ratio = 0;  // the worst error over its bound
+  double error_ratio = 0;                  // the worst error over its bound
+  double explaining_activation_error = 0;  // an --activation-error under which nothing would fail
   Measurement measured, baseline;
   Estimate ratio;  // of the time over the baseline's
   std::string note;

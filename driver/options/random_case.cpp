@@ -67,7 +67,7 @@ class Draw {
     draw("omit", {"none", "none", "none", "src_iter", "dst_iter", "src_iter+dst_iter",
                   problem.is_backward() ? "diff_dst_iter" : "none"});
     if (problem.is_backward() && c_.mode != Mode::bitwise) draw("flags", {"", "O"});
-    if (is_on_gpu()) draw("lengths", {"equal", "equal", "ragged"});
+    if (below(is_on_gpu() ? 3 : 8) == 0) draw("lengths", {"ragged"});
   }
 
   void draw_types() {

@@ -27,6 +27,8 @@ void fields(WrongTensor& it, auto&& field) {
   field("total", it.total);
   field("at_least", it.at_least, kOptional);
   field("norm_excess", it.norm_excess, kOptional);
+  field("bias_excess", it.bias_excess, kOptional);
+  field("first", it.first, kOptional);
   field("worst", it.worst);
 }
 
@@ -81,6 +83,7 @@ void fields(Result& it, auto&& field) {
   field("operations", it.operations, kOptional);
   field("ms", it.milliseconds);
   field("faults", it.faults, kOptional);
+  field("explaining_activation_error", it.explaining_activation_error, kOptional);
   field("wrong_tensors", it.wrong_tensors, kOptional);
   field("error_ratio", it.error_ratio, kOptional);
   field("measured", it.measured, kOptional);

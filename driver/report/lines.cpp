@@ -65,8 +65,13 @@ std::string tensor_lines(const std::vector<WrongTensor>& tensors) {
   for (const WrongTensor& tensor : tensors) {
     text += fmt::format("[{}] {}{} of {} elements are off", tensor.tensor,
                         tensor.at_least ? "at least " : "", tensor.wrong, tensor.total);
+    if (!tensor.first.empty()) text += ", first at " + tensor.first;
     if (tensor.norm_excess > 0) {
       text += fmt::format("; the rms error is up to {:.3g} times its bound", tensor.norm_excess);
+    }
+    if (tensor.bias_excess > 0) {
+      text +=
+          fmt::format("; the rounding is biased, by {:.3g} times its bound", tensor.bias_excess);
     }
     text += '\n';
     for (const WrongElement& element : tensor.worst) {
@@ -129,6 +134,12 @@ std::string detail_lines(const Result& result) {
   std::string text;
   for (const std::string& frame : result.backtrace) text += "[backtrace] " + frame + '\n';
   text += tensor_lines(result.wrong_tensors);
+  if (result.explaining_activation_error > 0) {
+    text += fmt::format(
+        "note: a fast-math tanh or logistic would explain this. If the kernel has one, "
+        "state its error: --activation-error={}\n",
+        result.explaining_activation_error);
+  }
   return result.note.empty() ? text
                              : text + fmt::format("note: case {} {}\n", result.index, result.note);
 }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "driver/check/check.hpp"
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/recipe.hpp"
 #include "driver/data/user_data.hpp"
@@ -14,7 +13,7 @@
 #include "driver/model/usage_error.hpp"
 #include "driver/options/words.hpp"
 #include "driver/timing/statistics.hpp"
-#include "driver/worker/wrong_tensors.hpp"
+#include "driver/worker/verdict.hpp"
 
 namespace benchrnn {
 namespace {
@@ -24,12 +23,12 @@ namespace {
 constexpr double kSurelyFits = 32e6, kSurelyDoesNot = 1e15;
 
 // The one call of the checker.
-Findings compare_with_reference(const ref::Problem& problem, const Operands& operands,
-                                const Filling& filling, const std::string& dump_directory = {}) {
+Verdict compare_with_reference(const Case& c, const ref::Problem& problem, const Operands& operands,
+                               const Filling& filling, const std::string& dump_directory = {}) {
   const ref::Model model(problem, operands.views(), filling.factors);
-  Findings findings = check_outputs(model, filling.initial_gradients);
+  Verdict verdict = verdict_on(model, filling.initial_gradients, c.activation_error);
   if (!dump_directory.empty()) dump_outputs(dump_directory, model, filling.initial_gradients);
-  return findings;
+  return verdict;
 }
 
 }  // namespace
@@ -159,16 +158,17 @@ void Job::execute() {
 }
 
 void Job::check(const Operands& operands, const Filling& filling) {
-  const Findings findings =
-      compare_with_reference(problem_, operands, filling, case_.dump_directory);
-  result_.error_ratio = std::max(result_.error_ratio, findings.error_ratio);
-  if (findings.has_failure()) {
-    result_.wrong_tensors = wrong_tensors(findings, operands.views());
+  const Verdict verdict =
+      compare_with_reference(case_, problem_, operands, filling, case_.dump_directory);
+  result_.error_ratio = std::max(result_.error_ratio, verdict.error_ratio);
+  if (verdict.has_failure()) {
+    result_.wrong_tensors = verdict.wrong_tensors;
+    result_.explaining_activation_error = verdict.explaining_activation_error;
     std::vector<std::string> names;
     for (const WrongTensor& wrong : result_.wrong_tensors) names.push_back(wrong.tensor);
     conclude(Status::failed, "wrong " + join(Names(names.begin(), names.end()), ", "), names);
-  } else if (!findings.doubt.empty()) {
-    reach(Status::mistrusted, findings.doubt);
+  } else if (!verdict.mistrust.empty()) {
+    reach(Status::mistrusted, verdict.mistrust);
   } else if (!was_checked_) {
     reach(Status::passed);
   }
@@ -193,7 +193,7 @@ void Job::diagnose() {
   if (wrong_ == nullptr) return;
   try {
     const auto fresh = runs_->run_afresh(*wrong_);
-    if (fresh && !compare_with_reference(problem_, *fresh, runs_->filling()).has_failure()) {
+    if (fresh && !compare_with_reference(case_, problem_, *fresh, runs_->filling()).has_failure()) {
       result_.add_note(
           "is right when a new primitive runs it once: look for a race, or for something kept "
           "from an earlier load or run");

@@ -4,12 +4,12 @@
 
 #include <array>
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include "ref/jumps.hpp"
+#include "ref/arithmetic.hpp"
 #include "ref/lanes.hpp"
 #include "ref/model.hpp"
-#include "ref/rounding.hpp"
 
 namespace benchrnn::ref {
 
@@ -17,6 +17,9 @@ namespace benchrnn::ref {
 inline constexpr int kInput = 0, kState = 1, kSaved = 2;
 inline constexpr int kMaxSeries = 12;
 inline constexpr int kOnes = -1;
+
+// The LSTM gate that each peephole feeds.
+inline constexpr std::array<int, 3> kPeepholeGates{0, 1, 3};
 
 // After backward, one gate of a parameter's gradient is the sum over steps and rows of
 // transpose(operand) * gradient, both of them series.
@@ -26,12 +29,19 @@ struct Term {
   int operand, gradient;
 };
 
+// The lines of a parameter's gradient that one term fills: one for each channel of its operand.
+struct TermLines : MatrixLines {
+  int64_t count;
+
+  [[nodiscard]] int64_t of(int64_t input) const { return first + input * stride; }
+};
+TermLines term_lines(const View& gradient, const Term& term, int64_t stacked_layer);
+
 // One cell of the grid: a layer at one position.
 struct Step {
   const Model& model;
   const LayerWeights& weights;
-  Rounding& rounding;
-  Jumps& jumps;
+  Arithmetic& arithmetic;
   std::array<Channels, kMaxSeries> series;
   Channels next_state, cell_state, next_cell_state;
   Lanes attention;
@@ -71,10 +81,15 @@ struct Cell {
   int gates, bias_gates;
   bool blends_state;  // the new state is mixed with the old, channel by channel
   bool has_attention;
+  int memory_gate;  // near 1, it keeps the state; -1 for none
+  std::array<std::string_view, kMaxGates> gate_names;
   const Equations& equations;
 };
 
 const Cell& cell_of(CellKind kind);
+std::vector<Term> terms_of(const Problem& problem);
+// Of a parameter or its gradient; empty for an RNN.
+std::string_view gate_name(const Problem& problem, Tensor tensor, int64_t gate);
 
 // The terms of a gate whose gradient is the series kSaved + gate.
 void add_gate_terms(std::vector<Term>& terms, int gate, int state_operand = kState);

@@ -22,13 +22,13 @@ void forward(const Step& step) {
   const Channels recurrent = step.series[kRecurrent];
   blend::open_gates(step);
   step.set_to_bias(kRecurrentBias, recurrent);
-  step.rounding.multiply_add(*step.weights.state[blend::kCandidate], Flow::forward,
-                             step.series[kState], recurrent);
+  step.arithmetic.multiply_add(*step.weights.state[blend::kCandidate], Flow::forward,
+                               step.series[kState], recurrent);
   step.store(recurrent);
   step.set_to_bias(blend::kCandidate, o);
   for (size_t at = 0; at < o.size(); ++at) o[at] += r[at] * recurrent[at];
-  step.rounding.multiply_add(*step.weights.input[blend::kCandidate], Flow::forward,
-                             step.series[kInput], o);
+  step.arithmetic.multiply_add(*step.weights.input[blend::kCandidate], Flow::forward,
+                               step.series[kInput], o);
   blend::forward(step);
 }
 
@@ -43,10 +43,10 @@ void backward(const Step& step, StepGradients& gradients) {
   }
   step.store(d_o);
   step.store(recurrent);
-  step.rounding.multiply_add(*step.weights.input[blend::kCandidate], Flow::backward, d_o,
-                             gradients.input);
-  step.rounding.multiply_add(*step.weights.state[blend::kCandidate], Flow::backward, recurrent,
-                             gradients.state);
+  step.arithmetic.multiply_add(*step.weights.input[blend::kCandidate], Flow::backward, d_o,
+                               gradients.input);
+  step.arithmetic.multiply_add(*step.weights.state[blend::kCandidate], Flow::backward, recurrent,
+                               gradients.state);
   gradients.propagate(step, blend::kResetGate, r, gradients.state);
 }
 

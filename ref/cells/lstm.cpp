@@ -13,7 +13,6 @@ constexpr int kSquashedCell = kSaved + kGates;
 constexpr int kUnprojected = kSquashedCell + 1;
 constexpr int kProjectedGradient = kUnprojected + 1;
 constexpr int kPeepholeGradients = kProjectedGradient + 1;
-constexpr std::array<int, 3> kPeepholeGates{kInputGate, kForgetGate, kOutputGate};
 
 std::vector<int64_t> saved(const Problem& problem) {
   std::vector<int64_t> widths(kGates + 1, problem.hidden_channels);
@@ -60,16 +59,16 @@ void forward(const Step& step) {
   }
   add_peephole(step, 0, c, i);
   add_peephole(step, 1, c, f);
-  step.rounding.logistic(i, kLinearGateScales[kInputGate]);
-  step.rounding.logistic(f, kLinearGateScales[kForgetGate]);
-  step.rounding.tanh(g, kLinearGateScales[kCandidate]);
+  step.arithmetic.activate(Activation::logistic, i, kLinearGateScales[kInputGate]);
+  step.arithmetic.activate(Activation::logistic, f, kLinearGateScales[kForgetGate]);
+  step.arithmetic.activate(Activation::tanh, g, kLinearGateScales[kCandidate]);
   for (size_t at = 0; at < c.size(); ++at) next_c[at] = f[at] * c[at] + i[at] * g[at];
-  step.rounding.round(next_c, cell_state_format(step));
+  step.arithmetic.round(next_c, cell_state_format(step));
 
   add_peephole(step, 2, next_c, o);
-  step.rounding.logistic(o, kLinearGateScales[kOutputGate]);
+  step.arithmetic.activate(Activation::logistic, o, kLinearGateScales[kOutputGate]);
   std::ranges::copy(next_c, squashed.begin());
-  step.rounding.tanh(squashed, kLinearCellScale);
+  step.arithmetic.activate(Activation::tanh, squashed, kLinearCellScale);
 
   const bool projects = step.model.problem.projection;
   const Channels h = projects ? step.series[kUnprojected] : step.next_state;
@@ -77,7 +76,7 @@ void forward(const Step& step) {
   if (!projects) return;
   step.store(h);
   std::ranges::fill(step.next_state, Lanes{});
-  step.rounding.multiply_add(*step.weights.projection, Flow::forward, h, step.next_state);
+  step.arithmetic.multiply_add(*step.weights.projection, Flow::forward, h, step.next_state);
 }
 
 // The gradient of o tanh(c'). A projection's goes to `spare`.
@@ -87,7 +86,7 @@ ConstChannels unproject(const Step& step, const StepGradients& gradients, Channe
   std::ranges::copy(gradients.next_state, projected.begin());
   step.store(projected);
   std::ranges::fill(spare, Lanes{});
-  step.rounding.multiply_add(*step.weights.projection, Flow::backward, projected, spare);
+  step.arithmetic.multiply_add(*step.weights.projection, Flow::backward, projected, spare);
   return spare;
 }
 

@@ -30,11 +30,7 @@ void forward(const Step& step) {
     }
     return;
   }
-  if (problem.activation == Activation::logistic) {
-    step.rounding.logistic(gate, kLinearGateScales[0]);
-  } else {
-    step.rounding.tanh(gate, kLinearGateScales[0]);
-  }
+  step.arithmetic.activate(problem.activation, gate, kLinearGateScales[0]);
   std::ranges::copy(gate, step.next_state.begin());
 }
 
@@ -42,7 +38,7 @@ void backward(const Step& step, StepGradients& gradients) {
   const Problem& problem = step.model.problem;
   const Channels gate = step.series[kGate];
   if (problem.has_relu()) {
-    step.jumps.differentiate_relu(gate);
+    step.arithmetic.differentiate_relu(gate);
   } else if (problem.linear) {
     // No derivative, but what --skip-nonlinear means in oneDNN.
     for (Lanes& y : gate) y *= static_cast<double>(kLinearGateScales[0]);

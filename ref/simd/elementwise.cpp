@@ -29,24 +29,6 @@ void apply_sigmoid(Channels values, double height) {
   }
 }
 
-void perturb_lanes(Channels values, const double* random, const double* absolute,
-                   const double* relative, const double* highest) {
-  const Doubles doubles;
-  auto* data = reinterpret_cast<double*>(values.data());
-  for (size_t lane = 0; lane < kLanes; lane += kWidth) {
-    const auto floor = hn::LoadU(doubles, absolute + lane);
-    const auto share = hn::LoadU(doubles, relative + lane);
-    const auto limit = hn::LoadU(doubles, highest + lane);
-    for (size_t at = lane; at < values.size() * kLanes; at += kLanes) {
-      const auto value = hn::LoadU(doubles, data + at);
-      const auto size = hn::MulAdd(share, hn::Abs(value), floor);
-      const auto moved = hn::MulAdd(hn::LoadU(doubles, random + at), size, value);
-      hn::StoreU(hn::IfThenElse(hn::Gt(hn::Abs(moved), limit), hn::NaN(doubles), moved), doubles,
-                 data + at);
-    }
-  }
-}
-
 void fold_line(std::span<const double> values, const double* multipliers, std::span<double> sums) {
   for (size_t first = 0; first < values.size(); first += sums.size()) {
     const size_t count = std::min(sums.size(), values.size() - first);
@@ -62,19 +44,11 @@ HWY_AFTER_NAMESPACE();
 namespace benchrnn::ref {
 
 HWY_EXPORT(apply_sigmoid);
-HWY_EXPORT(perturb_lanes);
 HWY_EXPORT(fold_line);
 
 void apply_logistic(Channels values) { HWY_DYNAMIC_DISPATCH(apply_sigmoid)(values, 1); }
 
 void apply_tanh(Channels values) { HWY_DYNAMIC_DISPATCH(apply_sigmoid)(values, 2); }
-
-void perturb(Channels values, const double* random, const Lanes& absolute, const Lanes& relative,
-             const Lanes& highest) {
-  HWY_DYNAMIC_DISPATCH(perturb_lanes)
-  (values, random, reinterpret_cast<const double*>(&absolute),
-   reinterpret_cast<const double*>(&relative), reinterpret_cast<const double*>(&highest));
-}
 
 void fold(std::span<const double> values, const double* multipliers, std::span<double> sums) {
   HWY_DYNAMIC_DISPATCH(fold_line)(values, multipliers, sums);

@@ -1,11 +1,11 @@
 #include "driver/check/check.hpp"
 
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <omp.h>
 
+#include <cmath>
+
 #include "driver/host/primitive.hpp"
-#include "driver/options/files.hpp"
 #include "loaded_case.hpp"
 
 namespace benchrnn {
@@ -26,7 +26,7 @@ struct Executed {
 
   [[nodiscard]] Findings check() const {
     return check_outputs(ref::Model(problem, operands.views(), filling.factors),
-                         filling.initial_gradients);
+                         filling.initial_gradients, c.activation_error);
   }
 
   Case c;
@@ -52,6 +52,12 @@ TEST(Check, NamesTheOneElementThatIsOff) {
     value += static_cast<float>(1e-3 * std::sqrt(energy / static_cast<double>(view.elements())));
     const Findings findings = run.check();
     value = right;
+    if (tensor == Tensor::dst_layer) {
+      // The reference goes on from the wrong state, so the next step is off too.
+      ASSERT_TRUE(findings.mismatches[tensor].first);
+      EXPECT_EQ(findings.mismatches[tensor].first.value_or(Offender()).index, index);
+      continue;
+    }
     EXPECT_EQ(std::ranges::count_if(findings.mismatches, &Mismatch::is_failure), 1)
         << name_of(tensor);
     ASSERT_EQ(findings.mismatches[tensor].count, 1) << name_of(tensor);
@@ -60,36 +66,39 @@ TEST(Check, NamesTheOneElementThatIsOff) {
   }
 }
 
+TEST(Check, GivesARowTheSameBoundBesideAnyOtherRows) {
+  omp_set_num_threads(1);
+  constexpr int64_t kRow = 9;
+  const auto worst_beside = [](const char* line, float scale) {
+    Executed run(line);
+    const ref::View& source = run.operands.views()[Tensor::src_layer];
+    for (int64_t at = 0; at < source.lines(); ++at) {
+      if (at % run.problem.batch != kRow)
+        *reinterpret_cast<float*>(source.address(source.index_of(at, 0))) *= scale;
+    }
+    run.primitive.execute(run.operands);
+    const ref::View& result = run.operands.views()[Tensor::dst_iter];
+    *reinterpret_cast<float*>(result.address({0, 0, kRow, 0})) += 1e-4F;
+    const Mismatch mismatch = run.check().mismatches[Tensor::dst_iter];
+    EXPECT_EQ(mismatch.count, 1) << line << " beside " << scale;
+    return mismatch.worst.empty() ? 0 : mismatch.worst[0].allowed;
+  };
+  for (const char* line : {"--backend=emulated --alg=LBR_GRU t3mb20sic16",
+                           "--backend=emulated --alg=VANILLA_LSTM --fill=random l2t5mb11sic33"}) {
+    for (const float scale : {0.0F, 1e-4F, 1e5F})
+      EXPECT_EQ(worst_beside(line, scale), worst_beside(line, 1)) << line << " beside " << scale;
+  }
+}
+
 TEST(Check, GivesTheSameBitsOnAnyNumberOfThreads) {
   const Executed run("--backend=emulated --prop=BWD_DW --alg=LBR_GRU --cfg=bf16 l2t4mb37sic70");
   const auto ratio_on = [&](int threads) {
     omp_set_num_threads(threads);
-    return run.check().error_ratio;
+    return run.check().error_ratio();
   };
   EXPECT_GT(ratio_on(1), 0);
   EXPECT_EQ(ratio_on(1), ratio_on(2));
   EXPECT_EQ(ratio_on(1), ratio_on(5));
-}
-
-// A reference that saturates its states at 0 agrees with oneDNN 3.13.4 in every s8 case.
-TEST(Check, FindsNothingButTheClampInOnednnsS8Lstm) {
-  if (!exists(installed_backends() / "onednn.so")) GTEST_SKIP() << "built without oneDNN";
-  omp_set_num_threads(1);
-  for (const char* config : {"s8s8s8s8", "s8s8s8f32", "f32s8f32s8", "f32s8f32f32"}) {
-    for (const char* direction : {"left2right", "right2left", "concat", "sum"}) {
-      for (const char* rest :
-           {"l8t3mb12sic16", "--scaling=per_oc l1t1mb4sic17slc34dhc68",
-            "--with-projection=true --scaling-proj=per_oc l2t3mb7sic17dhc34dic17",
-            "t2mb6sic64slc128", "--with-projection=true mb3sic17slc34dhc68dic85"}) {
-        const std::string line =
-            fmt::format("--alg=VANILLA_LSTM --cfg={} --direction={} {}", config, direction, rest);
-        Executed run(line);
-        EXPECT_TRUE(run.check().has_failure()) << line;
-        run.problem.quantization->lowest_hidden = 0;
-        EXPECT_FALSE(run.check().has_failure()) << line;
-      }
-    }
-  }
 }
 
 }  // namespace

@@ -36,9 +36,7 @@ struct LoadedCase {
         problem(complete_problem(c)),
         operands(shapes_of(c), 0, {}),
         filling(fill_inputs(c, problem, operands.views())),
-        views(operands.views()) {
-    views[ref::Tensor::dst_layer].data = nullptr;  // no backend has run
-  }
+        views(operands.views()) {}
 
   Case c;
   ref::Problem problem;

@@ -1,0 +1,147 @@
+#include "driver/check/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "driver/check/rule.hpp"
+
+namespace benchrnn {
+namespace {
+
+using ref::kLanes;
+using ref::Lanes;
+
+// A statistic needs no signal: its elements show whether there is one.
+constexpr double kAnySignal = std::numeric_limits<double>::infinity();
+
+double mean_size(std::span<const double> values, double limit) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (size_t at = 0; at < values.size(); ++at) sum += std::min(std::abs(values[at]), limit);
+  return sum / static_cast<double>(values.size());
+}
+
+}  // namespace
+
+void Slice::resize(size_t size) {
+  for (auto* values : {&expected, &error, &variance}) values->resize(size);
+}
+
+void Scores::operator+=(const Scores& other) {
+  squares += other.squares;
+  outward += other.outward;
+  count += other.count;
+}
+
+double typical_size(std::span<const double> values) {
+  return 1.8 * mean_size(values, mean_size(values, HUGE_VAL));
+}
+
+void Comparison::start_round() {
+  mismatch_ = {};
+  runs_ += kLanes - 1;
+  next_element_ = next_statistic_ = 0;
+}
+
+Scores Comparison::add_runs(ref::ConstChannels runs, Slice& slice) {
+  squares_.resize(std::max(squares_.size(), next_element_ + runs.size()));
+  Scores scores;
+  for (size_t at = 0; at < runs.size(); ++at) {
+    const Lanes distance = runs[at] - runs[at][0];
+    const double variance = (squares_[next_element_++] += ref::total(distance * distance)) / runs_;
+    if (!(variance <= slice.variance[at]) && !std::isnan(slice.variance[at])) {
+      slice.variance[at] = variance;
+    }
+    if (!std::isfinite(slice.variance[at])) continue;
+    const Lanes score = distance * (1 / std::sqrt(slice.variance[at]));
+    scores.squares += score * score;
+    ref::add_scaled(scores.outward, std::copysign(1.0, slice.expected[at]), score);
+  }
+  return scores;
+}
+
+Scores Comparison::test_elements(Slice& slice) {
+  Scores scores{.count = static_cast<double>(slice.error.size())};
+  double worst = 0, widest = 0;
+  const auto add_up = [&] {
+    double squares = 0, outward = 0, highest = 0, variance = 0;
+#pragma omp simd reduction(+ : squares, outward) reduction(max : highest, variance)
+    for (size_t at = 0; at < slice.error.size(); ++at) {
+      const double score = slice.error[at] / std::sqrt(slice.variance[at]);
+      squares += score * score;
+      outward += std::copysign(1.0, slice.expected[at]) * score;
+      highest = std::max(highest, score * score);
+      variance = std::max(variance, slice.variance[at]);
+    }
+    scores.squares[0] = squares;
+    scores.outward[0] = outward;
+    worst = std::isnan(squares) ? squares : std::sqrt(highest);
+    widest = std::sqrt(variance);
+  };
+  add_up();
+  // If the worst error would pass with the widest bound, then every element does.
+  if (judge({worst * widest, deviations_ * widest, slice.signal}, resolution_) == Outcome::passed) {
+    mismatch_.error_ratio = std::max(mismatch_.error_ratio, worst / deviations_);
+  } else {
+    test_each_element(slice);
+    add_up();
+  }
+  return scores;
+}
+
+// Leaves no error in an element that the statistics cannot use.
+void Comparison::test_each_element(Slice& slice) {
+  for (size_t at = 0; at < slice.error.size(); ++at) {
+    const Record record{std::abs(slice.error[at]), deviations_ * std::sqrt(slice.variance[at]),
+                        std::max({std::abs(slice.expected[at]), slice.signal,
+                                  slice.own_signal.empty() ? 0 : slice.own_signal[at]})};
+    const Outcome outcome = judge(record, resolution_);
+    const double excess = excess_of(record.error, record.bound);
+    if (outcome == Outcome::failed) {
+      Offender offender = slice.describe(at);
+      offender.allowed += record.bound;
+      offender.excess = excess;
+      mismatch_.add(offender);
+    } else if (outcome == Outcome::unjudged) {
+      ++mismatch_.unjudged;
+      mismatch_.overflows = mismatch_.overflows || std::isnan(record.bound);
+    }
+    if (!std::isnan(record.bound)) mismatch_.error_ratio = std::max(mismatch_.error_ratio, excess);
+    if (!std::isfinite(excess) || !std::isfinite(record.bound)) {
+      slice.error[at] = 0;
+      slice.variance[at] = 1;
+    }
+  }
+}
+
+double Comparison::worst_run(const Lanes& statistic) {
+  if (runs_ == 0) return 0;
+  worst_.resize(std::max(worst_.size(), next_statistic_ + 1));
+  double& worst = worst_[next_statistic_++];
+  for (int lane = 1; lane < kLanes; ++lane) worst = std::max(worst, std::abs(statistic[lane]));
+  return worst;
+}
+
+void Comparison::test_statistic(double value, double bound, double& excess) {
+  mismatch_.error_ratio = std::max(mismatch_.error_ratio, value / bound);
+  if (judge({value, bound, kAnySignal}, resolution_) == Outcome::failed)
+    excess = std::max(excess, value / bound);
+}
+
+// The rms of many independent errors is close to 1. Where errors go together, as in equal channels,
+// it varies as a single error does, and then so does that of the noisy runs.
+void Comparison::test_rms(const Scores& scores, double freedom) {
+  const Lanes mean_squares = scores.squares / scores.count;
+  const double together = std::max(std::sqrt(worst_run(mean_squares)) - 1, 0.0);
+  test_statistic(std::sqrt(mean_squares[0]), 2 + 4 * together + deviations_ / std::sqrt(freedom),
+                 mismatch_.rms_excess);
+}
+
+// Rounding to nearest has no mean error. Truncating has one of about 0.4, towards zero.
+void Comparison::test_bias(const Scores& scores) {
+  const Lanes means = scores.outward / scores.count;
+  const double chance = std::max(6 / std::sqrt(scores.count), 3 * worst_run(means));
+  test_statistic(std::abs(means[0]), 0.1 + chance, mismatch_.bias_excess);
+}
+
+}  // namespace benchrnn

@@ -1,0 +1,54 @@
+// The reference follows the backend wherever that shows its state. dst_layer holds each state of
+// the last layer, unless the directions are summed. Starting each step from that state leaves an
+// error one step in which to grow, at any length and on any weights.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "ref/arithmetic.hpp"
+
+namespace benchrnn {
+
+// One ReLU of a row. A position counts steps in the order that its direction takes them.
+struct Site {
+  int64_t stacked_layer, position, channel;
+
+  bool operator==(const Site&) const = default;
+};
+
+// A ReLU whose input is within noise of 0, and whose side dst_layer does not show.
+struct Kink {
+  Site site;
+  bool is_flipped = false;  // the backend's gradients are nearer to those of the other side
+  bool is_certain = false;  // of the side, flipped or not
+};
+using Kinks = std::span<const Kink>;
+
+class Follower : public ref::Arithmetic {
+ public:
+  Follower(const ref::Model& model, const ref::Block& block,
+           const std::array<Kinks, ref::kLanes>& kinks);
+
+  void enter(const ref::Route& route, int64_t layer, int64_t position) override;
+  void differentiate_relu(ref::Channels inputs) override;
+  // An 8-bit output is left unrounded, so that its noise can be told from its rounding.
+  void finish_state(ref::Channels state, ref::Channels output) override;
+
+ protected:
+  // Whether dst_layer holds this cell's result.
+  [[nodiscard]] bool is_shown() const;
+  [[nodiscard]] Site site(size_t channel) const;
+  // Whether differentiate_relu took this lane's side from dst_layer.
+  [[nodiscard]] bool shows_side(size_t channel, int lane, double input) const;
+
+ private:
+  ref::Channels read_shown();
+
+  std::array<Kinks, ref::kLanes> kinks_;
+  ref::LaneArray shown_;
+  const ref::Route* route_ = nullptr;
+  int64_t layer_ = 0, position_ = 0;
+};
+
+}  // namespace benchrnn

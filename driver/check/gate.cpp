@@ -1,0 +1,115 @@
+#include "driver/check/gate.hpp"
+
+#include <numeric>
+
+#include "ref/simd/elementwise.hpp"
+
+namespace benchrnn {
+namespace {
+
+// A column's sum hides one wrong element among the noise of the others, so it is suspected early.
+constexpr double kSuspectDeviations = NoiseModel::kGradientDeviations / 2;
+
+// A computed value errs by no less than the typical one does.
+std::vector<double> at_least_typical(std::span<const double> energies) {
+  std::vector<double> sizes(energies.size());
+  std::ranges::transform(energies, sizes.begin(), [](double energy) { return std::sqrt(energy); });
+  const double typical = std::pow(typical_size(sizes) / 1.8, 2);
+  for (size_t at = 0; at < sizes.size(); ++at) sizes[at] = std::max(energies[at], typical);
+  return sizes;
+}
+
+double sum_of(std::span<const double> values) { return std::reduce(values.begin(), values.end()); }
+
+}  // namespace
+
+Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients& initial,
+           int64_t stacked_layer, size_t term_index)
+    : noise(noise),
+      stacked_layer(stacked_layer),
+      term(sketch.terms()[term_index]),
+      tensor(diff(term.parameter)),
+      view(noise.model.tensors[tensor]),
+      lines(term_lines(view, term, stacked_layer)),
+      sketch_(sketch),
+      term_index_(term_index),
+      initial_(initial[tensor]),
+      by_input_{1} {
+  const ref::Problem& problem = noise.model.problem;
+  const auto gradient = sketch.energies(stacked_layer, term.gradient);
+  const double energy = sketch.energy(stacked_layer, term_index);
+  double apart = sum_of(gradient);
+  if (term.operand != ref::kOnes) {
+    const auto operand = sketch.energies(stacked_layer, term.operand);
+    const bool is_given = term.operand == ref::kInput && stacked_layer < problem.directions();
+    by_input_ = is_given ? std::vector(operand.begin(), operand.end()) : at_least_typical(operand);
+    apart *= sum_of(operand);
+  }
+  // The products' energy shows how far the operand and the gradient are large at the same steps.
+  for (double& size : by_input_) size *= apart > 0 ? energy / apart : 0;
+
+  const double terms = static_cast<double>(problem.steps) * static_cast<double>(problem.batch);
+  const Floor floor = noise.floor_of(tensor);
+  const double summed = std::pow(summation_error(terms), 2);
+  by_channel_ = at_least_typical(gradient);
+  channel_noise_ = by_channel_;
+  // A nearly closed gate has a small slope, and yet the error of any other.
+  const double slope =
+      term.parameter == ref::Tensor::weights_projection ? 0 : noise.slope_variance();
+  const auto carried = sketch.carried_energies(stacked_layer);
+  for (size_t at = 0; at < channel_noise_.size(); ++at) {
+    channel_noise_[at] *= floor.relative + summed;
+    if (slope > 0) channel_noise_[at] += slope * carried[at];
+  }
+  of_start_ = summed + std::pow(format_of(view.type).roundoff(), 2) / 4;
+  // An error that all the terms share grows with their sum, not with its root.
+  of_sum_ = of_start_ + floor.relative / 4;
+  absolute_ = floor.absolute * terms;
+}
+
+double Gate::variance(int64_t input, int64_t channel, double sum) const {
+  return by_input_[input] * channel_noise_[channel] + of_sum_ * sum * sum +
+         of_start_ * std::pow(start(input, channel), 2) + absolute_;
+}
+
+Mismatch Gate::quick() const {
+  using Values = std::vector<double>;
+  const size_t count = columns();
+  const Values& multipliers = sketch_.multipliers();
+  Values term_energy(count), term_noise(count), starts(count), start_noise(count);
+  for (int64_t channel = 0; channel < view.width(); ++channel) {
+    const double multiplier = multipliers[channel], start = multiplier * initial_.channel(channel);
+    term_energy[channel % count] += multiplier * multiplier * by_channel_[channel];
+    term_noise[channel % count] += multiplier * multiplier * channel_noise_[channel];
+    starts[channel % count] += start;
+    start_noise[channel % count] += of_start_ * start * start;
+  }
+  const double energy = typical_size(term_energy);
+  Comparison comparison(kSuspectDeviations, noise.resolution());
+  Values line(view.width()), got(count);
+  int64_t input = 0;
+  Slice slice{.describe = [&](size_t column) {
+    return Offender{view.index_of(lines.of(input), static_cast<int64_t>(column))};
+  }};
+  slice.resize(count);
+  Scores whole;
+  for (; input < lines.count; ++input) {
+    view.read(lines.of(input), 0, line);
+    std::ranges::fill(got, 0);
+    ref::fold(line, multipliers.data(), got);
+    const auto sums = sketch_.line(stacked_layer, term_index_, input);
+    const double start = initial_.line(lines.of(input));
+    for (size_t at = 0; at < count; ++at) {
+      slice.expected[at] = sums[at];
+      slice.error[at] = got[at] - (sums[at] + start * starts[at]);
+      slice.variance[at] = by_input_[input] * term_noise[at] + of_sum_ * sums[at] * sums[at] +
+                           start * start * start_noise[at] + absolute_;
+    }
+    slice.signal = std::sqrt(by_input_[input] * energy);
+    whole += comparison.test_elements(slice);
+  }
+  comparison.test_rms(whole, freedom(columns()));
+  return comparison.mismatch();
+}
+
+}  // namespace benchrnn

@@ -1,0 +1,170 @@
+#include "driver/check/rows.hpp"
+
+#include <algorithm>
+
+#include "ref/units.hpp"
+
+namespace benchrnn {
+namespace {
+
+using ref::Tensor;
+
+// A slice is a step of a sequence, or a stacked layer of a state.
+int64_t slices_of(const ref::View& view) { return view.lines() / view.dims[view.rank - 2]; }
+
+// Of the row's largest slice, in real units.
+double size_in(const ref::Model& model, Tensor tensor, int64_t row) {
+  const ref::View& view = model.tensors[tensor];
+  if (!view) return 0;
+  if (holds_levels(model, tensor)) return 1;
+  std::vector<double> values(view.width());
+  double size = 0;
+  const int64_t slices = view.rank == 3 ? model.problem.length(row) : slices_of(view);
+  for (int64_t slice = 0; slice < slices; ++slice) {
+    view.read(slice * model.problem.batch + row, 0, values);
+    size = std::max(size, typical_size(values));
+  }
+  return size;
+}
+
+bool is_quantized(const ref::Problem& problem, Tensor tensor) {
+  return problem.quantization && tensor != Tensor::dst_iter_c;
+}
+
+// The distance between two levels, in the units of a quantised tensor.
+double level_of(const ref::Model& model, Tensor tensor) {
+  return holds_levels(model, tensor) ? 1 : 1 / level_units(model.problem, tensor).scale;
+}
+
+}  // namespace
+
+Inflow inflow_of(const ref::Model& model, int64_t row) {
+  const ref::Problem& problem = model.problem;
+  Inflow inflow{typical_size(model.weights(problem.stacked_layers() - 1).bias)};
+  for (const Tensor source : {Tensor::src_layer, Tensor::src_iter, Tensor::src_iter_c})
+    inflow.forward = std::max(inflow.forward, size_in(model, source, row));
+  if (!problem.has_relu()) inflow.forward = std::min(inflow.forward, 1.0);
+  for (const Tensor result : {Tensor::dst_layer, Tensor::dst_iter, Tensor::dst_iter_c})
+    inflow.backward = std::max(inflow.backward, size_in(model, diff(result), row));
+  return inflow;
+}
+
+RowComparison::RowComparison(const NoiseModel& noise)
+    : noise_(noise), tensors_(row_outputs(model_.problem)) {
+  slice_.describe = [this](size_t channel) { return describe(channel); };
+}
+
+Findings RowComparison::quick(const ref::Tape& tape, int lane, int64_t row) {
+  row_ = row;
+  distance_ = 0;
+  Findings findings;
+  for (const Tensor tensor : tensors_) {
+    tensor_ = tensor;
+    Comparison comparison(noise_.deviations(), noise_.resolution());
+    compare(tape, lane, false, comparison);
+    findings.mismatches[tensor] = comparison.mismatch();
+  }
+  return findings;
+}
+
+Findings RowComparison::with_runs(const ref::Tape& tape, int64_t row,
+                                  const Divergence& divergence) {
+  if (rounds_.empty()) inflow_ = inflow_of(model_, row);
+  rounds_.resize(tensors_.size(), Comparison(noise_.deviations(), noise_.resolution()));
+  row_ = row;
+  divergence_ = divergence;
+  Findings findings;
+  for (size_t at = 0; at < tensors_.size(); ++at) {
+    tensor_ = tensors_[at];
+    rounds_[at].start_round();
+    compare(tape, 0, true, rounds_[at]);
+    findings.mismatches[tensor_] = rounds_[at].mismatch();
+  }
+  return findings;
+}
+
+void RowComparison::compare(const ref::Tape& tape, int lane, bool has_runs,
+                            Comparison& comparison) {
+  const ref::View& view = model_.tensors[tensor_];
+  const ref::Series& output = tape.outputs[tensor_];
+  got_.resize(output.width);
+  slice_.resize(output.width);
+  floor_ = noise_.floor_of(tensor_);
+  double inflow = is_gradient(tensor_) ? inflow_.backward : inflow_.forward;
+  // Each channel adds to the gradient of the attention.
+  if (tensor_ == diff(Tensor::attention)) inflow *= std::sqrt(model_.problem.hidden_channels);
+  slack_ = 0;
+  if (is_quantized(model_.problem, tensor_)) {
+    const double level = level_of(model_, tensor_);
+    const double one = level * model_.problem.quantization->scale;
+    const bool is_sum =
+        tensor_ == Tensor::dst_layer && model_.problem.direction == ref::Direction::sum;
+    slack_ = is_sum ? level : level / 2;
+    floor_.absolute = (floor_.absolute + floor_.relative) * one * one;
+    inflow *= one;
+  }
+  Scores whole;
+  for (index_ = 0; index_ < slices_of(view); ++index_) {
+    read_slice(output[index_], lane);
+    slice_.signal = std::max(slice_.signal, NoiseModel::least_signal(inflow));
+    Scores scores = has_runs ? comparison.add_runs(output[index_], slice_) : Scores();
+    scores += comparison.test_elements(slice_);
+    comparison.test_rms(scores, scores.count);
+    whole += scores;
+  }
+  comparison.test_rms(whole, whole.count);
+  if (format_of(view.type).bytes == 2) comparison.test_bias(whole);
+  distance_ += whole.squares[0];
+}
+
+void RowComparison::read_slice(ref::ConstChannels computed, int lane) {
+  model_.tensors[tensor_].read(index_ * model_.problem.batch + row_, 0, got_);
+  std::vector<double>& expected = slice_.expected;
+  for (size_t at = 0; at < computed.size(); ++at) expected[at] = computed[at][lane];
+  const double typical = slice_.signal = typical_size(expected);
+  const double relative = floor_.relative / 2;
+  const double shared = relative * typical * typical + floor_.absolute + variance_of_divergence();
+  for (size_t at = 0; at < computed.size(); ++at) {
+    slice_.error[at] = got_[at] - expected[at];
+    slice_.variance[at] = relative * expected[at] * expected[at] + shared;
+  }
+  if (slack_ == 0) return;
+  // The error is what rounding the expected value cannot explain, and the distance from a level.
+  const double level = level_of(model_, tensor_);
+  const double zero =
+      holds_levels(model_, tensor_) ? 0 : level_units(model_.problem, tensor_).shift;
+  for (size_t at = 0; at < computed.size(); ++at) {
+    const double levels = got_[at] / level + zero;
+    slice_.error[at] = std::max(std::abs(slice_.error[at]) - slack_, 0.0) +
+                       std::abs(levels - ref::nearest_integer(levels)) * level;
+  }
+}
+
+int64_t RowComparison::position(bool is_reversed) const {
+  const int64_t length = model_.problem.length(row_);
+  return is_reversed && index_ < length ? length - 1 - index_ : index_;
+}
+
+double RowComparison::variance_of_divergence() const {
+  if (is_gradient(tensor_)) return divergence_.of_gradient();
+  const ref::Problem& problem = model_.problem;
+  if (tensor_ != Tensor::dst_layer) return divergence_.of_result(problem.steps);
+  const bool is_reversed = problem.direction == ref::Direction::right_to_left;
+  return divergence_.of_result(
+      std::max(position(is_reversed), position(is_reversed || problem.directions() == 2)));
+}
+
+Offender RowComparison::describe(size_t channel) const {
+  const ref::Problem& problem = model_.problem;
+  const ref::View& view = model_.tensors[tensor_];
+  const auto at = static_cast<int64_t>(channel);
+  const bool is_second_half = tensor_ == Tensor::dst_layer && at >= problem.output_channels;
+  const bool is_reversed = problem.direction == ref::Direction::right_to_left || is_second_half;
+  return {.index = view.index_of(index_ * problem.batch + row_, at),
+          .expected = slice_.expected[channel],
+          .got = got_[channel],
+          .allowed = slack_,
+          .steps_before = position(is_reversed != is_gradient(tensor_))};
+}
+
+}  // namespace benchrnn

@@ -1,0 +1,79 @@
+#include "driver/worker/verdict.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "driver/check/check.hpp"
+#include "ref/cells/cell.hpp"
+
+namespace benchrnn {
+namespace {
+
+WrongElement element_of(const ref::Problem& problem, ref::Tensor tensor, const Offender& offender) {
+  std::string place;
+  const auto axes = axes_of(tensor);
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    const int64_t at = offender.index[axis];
+    place += fmt::format("{}{} {}", axis == 0 ? "" : ", ", axes[axis], at);
+    const std::string_view name = axes[axis] == "gate" ? gate_name(problem, tensor, at) : "";
+    if (!name.empty()) place += fmt::format(" ({})", name);
+  }
+  return {place, offender.expected, offender.got, offender.allowed};
+}
+
+std::vector<WrongTensor> wrong_tensors(const Findings& findings, const ref::Model& model) {
+  std::vector<WrongTensor> all;
+  for (const ref::Tensor tensor : ref::kTensors) {
+    const Mismatch& mismatch = findings.mismatches[tensor];
+    if (!mismatch.is_failure()) continue;
+    WrongTensor& wrong =
+        all.emplace_back(name_of(tensor), mismatch.count, model.tensors[tensor].elements(),
+                         mismatch.is_partial, mismatch.rms_excess, mismatch.bias_excess);
+    if (mismatch.first && axes_of(tensor)[0] == "step") {
+      const ref::Index& index = mismatch.first->index;
+      wrong.first = fmt::format("step {}, row {}", index[0], index[1]);
+    }
+    for (const Offender& offender : mismatch.worst)
+      wrong.worst.push_back(element_of(model.problem, tensor, offender));
+  }
+  return all;
+}
+
+std::string mistrust_reason(const Findings& findings, const ref::Model& model) {
+  double all = 0, unjudged = 0;
+  std::vector<std::string> noisy, overflowing, causes;
+  for (const ref::Tensor tensor : ref::kTensors) {
+    if (!model.tensors[tensor] || !ref::is_output(tensor)) continue;
+    const Mismatch& mismatch = findings.mismatches[tensor];
+    all += static_cast<double>(model.tensors[tensor].elements());
+    unjudged += static_cast<double>(mismatch.unjudged);
+    if (mismatch.unjudged > 0)
+      (mismatch.overflows ? overflowing : noisy).push_back(name_of(tensor));
+  }
+  if (unjudged == 0) return {};
+  if (!noisy.empty())
+    causes.push_back(fmt::format("rounding noise hides the signal in {}", fmt::join(noisy, ", ")));
+  if (!overflowing.empty())
+    causes.push_back(fmt::format("values overflow their type in {}", fmt::join(overflowing, ", ")));
+  // Rounded down, so that it never reads 100%.
+  return fmt::format("{:.1f}% of the outputs judged; {}",
+                     std::floor(1000 * (1 - unjudged / all)) / 10, fmt::join(causes, "; "));
+}
+
+}  // namespace
+
+Verdict verdict_on(const ref::Model& model, const InitialGradients& initial,
+                   double activation_error) {
+  const Findings findings = check_outputs(model, initial, activation_error);
+  Verdict verdict{wrong_tensors(findings, model), mistrust_reason(findings, model),
+                  findings.error_ratio()};
+  if (findings.has_failure()) {
+    verdict.explaining_activation_error =
+        explaining_activation_error(model, initial, activation_error, findings).value_or(0);
+  }
+  return verdict;
+}
+
+}  // namespace benchrnn
