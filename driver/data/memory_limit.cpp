@@ -1,5 +1,6 @@
 #include "driver/data/memory_limit.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <limits>
 
 #include "driver/data/regions.hpp"
+#include "driver/model/result.hpp"
 #include "ref/tape.hpp"
 
 namespace benchrnn {
@@ -31,18 +33,26 @@ double number_in(const fs::path& path, std::string_view key, double otherwise) {
 }
 
 struct CgroupFiles {
-  std::string_view controller, mount, limit, usage, reclaimable;
+  std::string_view controller, mount, limit, usage;
+  // The page cache, in use or not. Files in tmpfs, which cannot be dropped, are in neither.
+  std::array<std::string_view, 2> reclaimable;
 };
 
 constexpr std::array<CgroupFiles, 2> kCgroupVersions{{
-    {"::", "/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"},
-    {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-     "total_inactive_file"},
+    {"::", "/sys/fs/cgroup", "memory.max", "memory.current", {"inactive_file", "active_file"}},
+    {":memory:",
+     "/sys/fs/cgroup/memory",
+     "memory.limit_in_bytes",
+     "memory.usage_in_bytes",
+     {"total_inactive_file", "total_active_file"}},
 }};
 
 double room_in(const fs::path& group, const CgroupFiles& files) {
-  return number_in(group / files.limit, "", kUnlimited) - number_in(group / files.usage, "", 0) +
-         number_in(group / "memory.stat", files.reclaimable, 0);
+  double room =
+      number_in(group / files.limit, "", kUnlimited) - number_in(group / files.usage, "", 0);
+  for (const std::string_view key : files.reclaimable)
+    room += number_in(group / "memory.stat", key, 0);
+  return room;
 }
 
 double room_in_cgroups() {
@@ -116,6 +126,17 @@ double available_bytes() {
   const double machine = 1024 * number_in("/proc/meminfo", "MemAvailable:", kUnlimited);
   return std::min({machine, room_in_cgroups(), room_in_address_space()}) +
          static_cast<double>(idle_region_bytes());
+}
+
+double room_in_cgroup(const fs::path& group, int version) {
+  return room_in(group, kCgroupVersions[version == 2 ? 0 : 1]);
+}
+
+std::string lack_of_memory(double needed, std::optional<double> available) {
+  if (!available)
+    return fmt::format("{}: needs {:.3g} GB or more, and ran out", kNoMemory, needed / 1e9);
+  return fmt::format("{}: needs {:.3g} GB, and {:.3g} GB is free", kNoMemory, needed / 1e9,
+                     *available / 1e9);
 }
 
 bool is_address_space_limited() {

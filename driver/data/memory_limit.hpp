@@ -1,6 +1,10 @@
 // Whether a case fits in memory, decided before any of it is allocated.
 #pragma once
 
+#include <filesystem>
+#include <optional>
+#include <string>
+
 #include "driver/model/case.hpp"
 
 namespace benchrnn {
@@ -13,6 +17,12 @@ double driver_bytes(const Case& c, int threads);
 
 // What this process may still take: the machine's free memory, or less under a cgroup or ulimit.
 double available_bytes();
+
+// The same under the limit of the cgroup in that folder, whose version is 1 or 2.
+double room_in_cgroup(const std::filesystem::path& group, int version);
+
+// The reason of a skip. With nothing `available`, an allocation has failed.
+std::string lack_of_memory(double needed, std::optional<double> available = {});
 
 // Whether `ulimit -v` is in force. Guards then count as memory.
 bool is_address_space_limited();

@@ -65,10 +65,9 @@ void Operands::for_each_gap(Tensor tensor,
   visit(bytes(tensor).subspan(covered));
 }
 
-void Operands::copy_inputs_from(const Operands& other, bool with_gradients) {
+void Operands::copy_from(const Operands& other, const std::function<bool(Tensor)>& is_wanted) {
   for (const Tensor tensor : ref::kTensors) {
-    const bool is_added_to = with_gradients && is_parameter_gradient(tensor);
-    if (!views_[tensor] || (ref::is_output(tensor) && !is_added_to)) continue;
+    if (!views_[tensor] || !is_wanted(tensor)) continue;
     for_each_run(views_[tensor], [&](size_t offset, size_t size) {
       std::memcpy(views_[tensor].data + offset, other.views_[tensor].data + offset, size);
     });
@@ -138,6 +137,14 @@ std::optional<Damage> Operands::find_damage() const {
     if (!is_intact) return Damage{tensor, "was written in its stride padding"};
   }
   return std::nullopt;
+}
+
+uint64_t Operands::digest() const {
+  uint64_t sum = 0;
+  for (const Tensor tensor : ref::kTensors) {
+    if (views_[tensor] && ref::is_output(tensor)) sum += buffers_[tensor].digest();
+  }
+  return sum;
 }
 
 std::optional<Tensor> Operands::find_difference(const Operands& other) const {

@@ -15,9 +15,10 @@ struct Damage {
   std::string_view what;  // reads on from the tensor's name
 };
 
-// Whether a backend adds to the tensor, unless it is told to overwrite.
-inline bool is_parameter_gradient(ref::Tensor tensor) {
-  return ref::is_gradient(tensor) && ref::role_of(tensor) == ref::Role::parameter;
+// Whether a backend adds to the tensor, and does not replace it.
+inline bool is_added_to(const Case& c, ref::Tensor tensor) {
+  return ref::is_gradient(tensor) && ref::role_of(tensor) == ref::Role::parameter &&
+         !c.overwrites();
 }
 
 class Operands {
@@ -32,8 +33,8 @@ class Operands {
     return buffers_[tensor].bytes();
   }
 
-  // Takes the inputs, and the parameters' gradients if they are to be added to.
-  void copy_inputs_from(const Operands& other, bool with_gradients);
+  // Takes the elements of those tensors.
+  void copy_from(const Operands& other, const std::function<bool(ref::Tensor)>& is_wanted);
   // Changes every input into a decoy, which has other signs. A second call changes them back.
   void toggle_decoy() const;
   // Puts each buffer against the guard before it. The outputs must then be reset.
@@ -45,6 +46,8 @@ class Operands {
   void seal();
   // A changed input, or a write outside a tensor's elements.
   [[nodiscard]] std::optional<Damage> find_damage() const;
+  // Of all the outputs.
+  [[nodiscard]] uint64_t digest() const;
   // The first output that is not the same bit for bit.
   [[nodiscard]] std::optional<ref::Tensor> find_difference(const Operands& other) const;
 

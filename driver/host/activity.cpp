@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
+#include <exception>
+#include <new>
 
 namespace benchrnn {
 namespace {
@@ -11,6 +14,7 @@ namespace {
 Activity* published = nullptr;
 thread_local int current_case = -1;
 std::array<struct sigaction, NSIG> earlier_actions;
+std::terminate_handler earlier_terminate;
 
 void enter(Phase phase, Call call = Call::other) {
   if (published == nullptr || current_case < 0) return;
@@ -31,9 +35,23 @@ void on_crash(int signal, siginfo_t* info, void* context) {
   if (info->si_code <= 0) raise(signal);
 }
 
+// No exception can leave an OpenMP region.
+void on_terminate() {
+  try {
+    if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    published->ran_out_of_memory = true;
+    std::abort();
+  } catch (...) {
+    earlier_terminate();
+  }
+  earlier_terminate();
+}
+
 }  // namespace
 
 void publish_activity(Activity& activity) {
+  earlier_terminate = std::set_terminate(on_terminate);
   published = &activity;
   Backtrace::prepare();
   struct sigaction action{};

@@ -29,6 +29,7 @@ struct Activity {
   std::array<std::atomic<Call>, kLargestGroup> calls{};
   std::array<std::array<char, 128>, kLargestGroup> implementations{};  // padded with zeros
   std::atomic<int> crashed_case = -1;
+  std::atomic<bool> ran_out_of_memory = false;  // where the exception could not be caught
   Backtrace backtrace;
   std::atomic<uintptr_t> fault_address = 0;
   ref::PerTensor<Range> tensors{};  // those that the backend was last given

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "driver/host/float_modes.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/files.hpp"
 
@@ -88,6 +89,8 @@ const Module& module_for(const Case& c) {
   static std::map<std::tuple<std::string, bool, int>, Module> loaded;
   const std::tuple key(c.backend, c.device().is_gpu, c.device().index);
   if (const auto found = loaded.find(key); found != loaded.end()) return found->second;
+  // A library that was linked with -ffast-math may set the denormal mode as it loads.
+  const KeptFloatModes modes;
   return loaded[key] = c.backend.empty() ? load_default(c) : load(c.backend, c);
 }
 

@@ -4,16 +4,17 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <optional>
 #include <utility>
 
-#include "driver/host/activity.hpp"
+#include "driver/host/float_modes.hpp"
 #include "driver/host/guarded_heap.hpp"
 #include "driver/host/module.hpp"
 #include "driver/host/tlb.hpp"
 #include "driver/host/translate.hpp"
-#include "driver/model/stopwatch.hpp"
+#include "driver/model/fault.hpp"
 #include "driver/options/words.hpp"
 
 namespace benchrnn {
@@ -49,6 +50,17 @@ void flush(std::span<const std::byte> bytes) {
 
 }  // namespace
 
+void Primitive::call(const auto& function, Call which) {
+  const InBackend in_backend(case_.is_baseline, which);
+  const KeptFloatModes modes;
+  const benchrnn_status status = function();
+  // Threads that the backend has started since have its modes, so the worker is replaced.
+  if (const std::string_view change = modes.change(); !change.empty())
+    fail("environment", std::string("the backend ").append(change), true);
+  if (status != BENCHRNN_OK)
+    throw BackendError(status, std::string(subject()) + std::exchange(explanation_, {}));
+}
+
 Primitive::Primitive(const Case& c, const ref::Problem& problem,
                      const std::vector<std::string>& tried)
     : case_(c),
@@ -66,9 +78,8 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
           }} {
   const benchrnn_problem asked = problem_;
   const WithThreads threads(c.create_context);
-  const InBackend in_backend(case_.is_baseline);
   if (!c.is_baseline) note_implementation({});
-  require(backend_.create(&problem_, &host_, &plan_, &instance_));
+  call([&] { return backend_.create(&problem_, &host_, &plan_, &instance_); });
   if (!c.is_baseline) note_implementation(implementation());
   try {
     if (plan_.execution != asked.execution) {
@@ -76,6 +87,7 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
     }
     shapes_ = agreed_shapes(asked, problem_);
   } catch (const BackendError&) {
+    const InBackend in_backend(case_.is_baseline);
     backend_.destroy(instance_);
     throw;
   }
@@ -83,6 +95,7 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
 
 Primitive::~Primitive() {
   const InBackend in_backend(case_.is_baseline);
+  const KeptFloatModes modes;
   backend_.destroy(instance_);
 }
 
@@ -96,10 +109,8 @@ int Primitive::threads() const {
   return plan_.is_sequential != 0 ? 1 : std::min(omp_get_max_threads(), omp_get_thread_limit());
 }
 
-void Primitive::require(benchrnn_status status) {
-  if (status == BENCHRNN_OK) return;
-  throw BackendError(status,
-                     (case_.is_baseline ? "the baseline: " : "") + std::exchange(explanation_, {}));
+void Primitive::fail(const std::string& word, std::string_view reason, bool spoils_worker) const {
+  throw Fault(word, std::string(subject()).append(reason), spoils_worker);
 }
 
 bool Primitive::wants(std::string_view implementation) const {
@@ -137,8 +148,7 @@ Operands Primitive::allocate_operands(BufferStyle style) const {
 void Primitive::prepare() {
   if (backend_.prepare == nullptr) return;
   const WithThreads threads(case_.create_context);
-  const InBackend in_backend(case_.is_baseline);
-  require(backend_.prepare(instance_));
+  call([&] { return backend_.prepare(instance_); });
 }
 
 void Primitive::load(const Operands& operands) {
@@ -151,33 +161,30 @@ void Primitive::load(const Operands& operands) {
   // A GPU driver keeps what it allocates for good, and a time should not depend on this.
   std::optional<GuardedHeap> guarded;
   if (problem_.device.engine == BENCHRNN_CPU && !style_.is_for_timing) guarded.emplace(style_);
-  {
-    const InBackend in_backend(case_.is_baseline);
-    require(backend_.load(instance_, data.data()));
-  }
+  call([&] { return backend_.load(instance_, data.data()); });
   if (style_.is_for_timing) return;
   for (auto& [buffer, copy_of] : allocations_) {
     if (copy_of < BENCHRNN_TENSOR_COUNT && !is_output(ref::Tensor(copy_of))) buffer.seal();
   }
 }
 
-double Primitive::run(benchrnn_pass pass) {
+PassTime Primitive::run(benchrnn_pass pass) {
   const WithThreads threads(case_.run_context);
-  const InBackend in_backend(case_.is_baseline,
-                             pass == BENCHRNN_FORWARD ? Call::forward : Call::backward);
   double own_seconds = -1;
-  const Stopwatch stopwatch;
-  const benchrnn_status status = backend_.run(instance_, pass, &own_seconds);
-  const double seconds = stopwatch.seconds();
-  require(status);
-  return own_seconds >= 0 ? own_seconds : seconds;
+  std::chrono::nanoseconds wall{};  // an integer, since floating-point exceptions may now trap
+  const auto timed = [&] {
+    const auto start = std::chrono::steady_clock::now();
+    const benchrnn_status status = backend_.run(instance_, pass, &own_seconds);
+    wall = std::chrono::steady_clock::now() - start;
+    return status;
+  };
+  call(timed, pass == BENCHRNN_FORWARD ? Call::forward : Call::backward);
+  const double seconds = std::chrono::duration<double>(wall).count();
+  return {own_seconds >= 0 ? own_seconds : seconds, seconds};
 }
 
 void Primitive::store() {
-  {
-    const InBackend in_backend(case_.is_baseline);
-    require(backend_.store(instance_));
-  }
+  call([&] { return backend_.store(instance_); });
   const auto is_intact = [](const Allocation& it) { return it.buffer.are_bands_intact(); };
   if (take_heap_damage() || !std::ranges::all_of(allocations_, is_intact)) {
     throw BackendError(BENCHRNN_FAILED, "it wrote outside the memory that it allocated");

@@ -6,8 +6,14 @@
 
 #include "benchrnn/module.hpp"
 #include "driver/data/operands.hpp"
+#include "driver/host/activity.hpp"
 
 namespace benchrnn {
+
+struct PassTime {
+  double seconds;       // by the backend's own clock, if it has one
+  double wall_seconds;  // of the whole call
+};
 
 class Primitive {
  public:
@@ -36,14 +42,16 @@ class Primitive {
   // Unlike the rest, it may be called on any thread.
   void prepare();
   void load(const Operands& operands);
-  // Returns the seconds that the pass took.
-  double run(benchrnn_pass pass);
+  PassTime run(benchrnn_pass pass);
   // Runs each pass of the problem.
   void run_passes();
   // Also checks the bands of the memory that the backend allocated.
   void store();
   // Loads, runs each pass, and stores.
   void execute(const Operands& operands);
+  // Throws a Fault, and says if it is the baseline's.
+  [[noreturn]] void fail(const std::string& word, std::string_view reason,
+                         bool spoils_worker = false) const;
   // Takes out of the CPU's caches what --cold-cache asks for.
   void evict(const Operands& operands) const;
 
@@ -53,7 +61,11 @@ class Primitive {
     benchrnn_tensor_id copy_of;
   };
 
-  void require(benchrnn_status status);
+  // Makes a call into the backend, and requires that it succeeds and keeps the float modes.
+  void call(const auto& function, Call which = Call::other);
+  [[nodiscard]] std::string_view subject() const {
+    return case_.is_baseline ? "the baseline: " : "";
+  }
   [[nodiscard]] bool wants(std::string_view implementation) const;
   void* allocate(size_t bytes, benchrnn_tensor_id copy_of) noexcept;
 

@@ -83,7 +83,7 @@ struct Result {
   Measurement measured, baseline;
   Estimate ratio;  // of the time over the baseline's
   std::string note;
-  bool lacks_memory = false;    // why it was skipped
+  bool lacks_memory = false;    // so it was skipped, or had narrow guards
   std::string known_bug;        // of a failure that a shipped list covers: that list's reason
   bool is_from_timing = false;  // it failed only in its timed runs
   bool is_fixed = false;        // it passed, though the known failures list it

@@ -190,6 +190,10 @@ std::string summary_lines(const Summary& summary, const RunSettings& settings, b
     text +=
         fmt::format("{} times were taken on a busy machine, and may be too long\n", summary.busy);
   }
+  if (summary.unchecked > 0) {
+    text += fmt::format("{} times are of unchecked runs; --mode=CP checks their results\n",
+                        summary.unchecked);
+  }
   if (summary.unsettled > 0) text += fmt::format("{} times never settled\n", summary.unsettled);
   text += ratio_summary(summary) + count_line(summary);
   if (summary.timed > 0) {

@@ -20,6 +20,7 @@ void Summary::add(const Result& result) {
   if (result.is_timed()) {
     ++timed;
     unsettled += result.measured.time.settled ? 0 : 1;
+    unchecked += result.status == Status::executed ? 1 : 0;
     busy += result.measured.time.busy ? 1 : 0;
     total_min_ms += result.measured.time.min;
     total_mean_ms += result.measured.time.mean;

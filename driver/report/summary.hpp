@@ -19,7 +19,7 @@ struct Summary {
   int64_t unexpected_passes = 0;
   std::vector<FailureGroup> failure_groups;
 
-  int64_t timed = 0, unsettled = 0, busy = 0;
+  int64_t timed = 0, unsettled = 0, busy = 0, unchecked = 0;
   double total_min_ms = 0, total_mean_ms = 0;
   std::array<int64_t, 4> by_change{};
   double log_ratio_sum = 0;

@@ -20,8 +20,22 @@ constexpr int kIdleDeathsForgiven = 2;
 
 bool can_share_turn(const Task& task) {
   const Case& c = *task.source;
-  return !task.only_describe && !c.is_timed() && c.pick == Pick::first && is_small(c) &&
-         c.create_context.threads == 0;
+  return !task.only_describe && !task.needs_new_workers && !c.is_timed() && c.pick == Pick::first &&
+         is_small(c) && c.create_context.threads == 0;
+}
+
+Result result_of(const Death& death, const Case& c, int threads) {
+  if (death.driver_lacks_memory) {
+    return {.status = Status::skipped,
+            .reason = lack_of_memory(driver_bytes(c, threads)),
+            .lacks_memory = true};
+  }
+  return {.status = Status::failed,
+          .reason = death.reason,
+          .place = death.place,
+          .backtrace = death.backtrace,
+          .faults = {death.fault},
+          .measured = {.implementation = death.implementation}};
 }
 
 }  // namespace
@@ -44,8 +58,9 @@ void Pool::drain() {
 }
 
 // Timed runs must not overlap anything, and two large cases might not fit together.
-bool Pool::is_exclusive(const Case& c) const {
-  return c.is_timed() || tensor_bytes(c) > large_bytes_;
+bool Pool::is_exclusive(const Task& task) const {
+  const Case& c = *task.source;
+  return c.is_timed() || tensor_bytes(c) > large_bytes_ || task.needs_new_workers;
 }
 
 double Pool::timeout_for(const std::vector<Task>& group) const {
@@ -82,7 +97,7 @@ void Pool::dispatch() {
   for (Worker& worker : workers_) {
     if (queue_.empty()) return;
     const bool must_wait = std::ranges::any_of(workers_, [&](const Worker& other) {
-      return !other.group.empty() && (other.is_exclusive || is_exclusive(*queue_.front().source));
+      return !other.group.empty() && (other.is_exclusive || is_exclusive(queue_.front()));
     });
     if (must_wait) return;
     if (worker.group.empty()) start_group(worker, (queue_.size() - 1) / workers_.size() + 1);
@@ -92,7 +107,12 @@ void Pool::dispatch() {
 void Pool::start_group(Worker& worker, size_t most) {
   const Task& front = queue_.front();
   const IsaHints hints = front.source->isa_hints;
-  worker.is_exclusive = is_exclusive(*front.source);
+  worker.is_exclusive = is_exclusive(front);
+  for (Worker& each : workers_) {
+    if (!front.needs_new_workers) break;
+    each.process.reset();
+    each.is_used = false;
+  }
   const int share = std::max(1, threads_ / static_cast<int>(workers_.size()));
   Request request{
       {}, worker.is_exclusive ? threads_ : share, front.only_describe, settings_.against, risk_};
@@ -111,6 +131,7 @@ void Pool::start_group(Worker& worker, size_t most) {
       worker.process->has_exited()) {
     worker.process = std::make_unique<WorkerProcess>(is_timed);
     worker.hints = hints;
+    worker.is_used = false;
     worker.is_for_timing = is_timed;
   }
   worker.process->channel().send(write_request(request));
@@ -148,8 +169,23 @@ void Pool::take_results(Worker& worker, std::vector<Result> results) {
   for (Result& result : results) {
     worker.idle_deaths = 0;
     Task& task = worker.group.at(result.index);
-    if (task.source) finished_.emplace_back(std::exchange(task, {}), std::move(result));
+    const bool may_gain = result.lacks_memory && !is_failure(result.status);
+    if (!task.source || (may_gain && retries_alone(worker, result.index))) continue;
+    worker.is_used =
+        worker.is_used || !(task.only_describe || (may_gain && result.status == Status::skipped));
+    finished_.emplace_back(std::exchange(task, {}), std::move(result));
   }
+}
+
+// Whether other cases may have taken the memory that this one lacks. It then stays without a
+// result.
+bool Pool::retries_alone(Worker& worker, int64_t index) {
+  const auto holds_memory = [&](const Worker& it) {
+    return it.is_used || it.group.size() > (&it == &worker ? 1 : 0);
+  };
+  Task& task = worker.group.at(index);
+  if (task.needs_new_workers || std::ranges::none_of(workers_, holds_memory)) return false;
+  return task.needs_new_workers = true;
 }
 
 // The cases without a result go back to the front of the queue.
@@ -170,14 +206,14 @@ void Pool::replace(Worker& worker, double timeout) {
     const auto unfinished =
         std::ranges::find_if(worker.group, [](const Task& task) { return task.source != nullptr; });
     const int64_t first = unfinished == worker.group.end() ? 0 : unfinished - worker.group.begin();
-    take_results(worker, {{.index = death.culprit < 0 ? first : death.culprit,
-                           .status = Status::failed,
-                           .reason = death.reason,
-                           .place = death.place,
-                           .backtrace = death.backtrace,
-                           .milliseconds = 1e3 * timeout,
-                           .faults = {death.fault},
-                           .measured = {.implementation = death.implementation}}});
+    const int64_t index = death.culprit < 0 ? first : death.culprit;
+    const Task& task = worker.group.at(index);
+    if (task.source && !(death.may_lack_memory && retries_alone(worker, index))) {
+      Result result = result_of(death, *task.source, threads_);
+      result.index = index;
+      result.milliseconds = 1e3 * timeout;
+      take_results(worker, {result});
+    }
   }
   end_group(worker);
 }

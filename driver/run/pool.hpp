@@ -18,6 +18,9 @@ struct Task {
   std::vector<std::string> words;
   std::function<void(Result)> deliver;  // called in no particular order
   bool only_describe = false;
+  // It has run out of memory in a worker that earlier cases may have filled. It now runs alone,
+  // and all workers are new.
+  bool needs_new_workers = false;
 };
 
 class Pool {
@@ -40,6 +43,7 @@ class Pool {
     // A process takes these once, when it starts.
     IsaHints hints = IsaHints::none;
     bool is_for_timing = false;
+    bool is_used = false;  // the process has run a case
 
     std::vector<Task> group;
     bool is_exclusive = false;
@@ -54,9 +58,10 @@ class Pool {
   void start_group(Worker& worker, size_t most);
   void attend(Worker& worker, bool is_readable);
   void take_results(Worker& worker, std::vector<Result> results);
+  bool retries_alone(Worker& worker, int64_t index);
   void end_group(Worker& worker);
   void replace(Worker& worker, double timeout);
-  [[nodiscard]] bool is_exclusive(const Case& c) const;
+  [[nodiscard]] bool is_exclusive(const Task& task) const;
   [[nodiscard]] double timeout_for(const std::vector<Task>& group) const;
 
   const RunSettings& settings_;

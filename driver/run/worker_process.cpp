@@ -134,6 +134,9 @@ Death WorkerProcess::bury(double timeout) {
     const auto& name = activity_->implementations[culprit];
     death.implementation.assign(name.begin(), std::ranges::find(name, '\0'));
   }
+  death.may_lack_memory = activity_->ran_out_of_memory || (cause == "SIGKILL" && timeout == 0);
+  death.driver_lacks_memory =
+      activity_->ran_out_of_memory && (is_between_cases || *active == Phase::driver);
   if (timeout > 0) {
     death.reason = fmt::format("timed out: no progress for {:g} s", timeout);
     death.fault = "timeout";

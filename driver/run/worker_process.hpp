@@ -18,6 +18,7 @@ struct Death {
   std::string reason, place, fault;
   std::vector<std::string> backtrace;
   std::string implementation;
+  bool may_lack_memory = false, driver_lacks_memory = false;
 };
 
 class WorkerProcess {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 
 #include "driver/model/stopwatch.hpp"
-#include "driver/timing/timed_primitive.hpp"
+#include "driver/timing/machine_load.hpp"
+#include "driver/timing/sampler.hpp"
 
 namespace benchrnn {
 namespace {
@@ -33,35 +33,35 @@ void measure_sizes(const TimedSide& it) {
 }  // namespace
 
 void time_interleaved(std::span<const TimedSide> sides, double risk) {
-  std::vector<std::optional<TimedPrimitive>> timed(sides.size());
   std::vector<Subject> subjects;
   for (size_t at = 0; at < sides.size(); ++at) {
     measure_second_creation(sides[at]);
     measure_sizes(sides[at]);
-    subjects.emplace_back([&, at] { return timed[at]->run(); });
+    subjects.emplace_back([&, at] { return sides[at].timed.run(); });
   }
   // Each takes the memory that the other had, and they go first by turns.
   std::vector<size_t> order(sides.size());
   std::iota(order.begin(), order.end(), 0);
   const auto load = [&] {
-    if (timed[0] && sides[0].c.device().is_gpu) return;  // its buffers there do not move
     std::ranges::reverse(order);
-    for (const size_t at : order) {
-      if (timed[at]) sides[at].primitive.store();
-      timed[at].reset();
-    }
-    for (const size_t at : order)
-      timed[at].emplace(sides[at].c, sides[at].problem, sides[at].primitive);
+    for (const size_t at : order) sides[at].timed.unload();
+    for (const size_t at : order) sides[at].timed.load();
+  };
+  const Case& first = sides[0].c;
+  const auto move = [&] {
+    if (!first.device().is_gpu) load();  // the buffers on a GPU stay where they are
   };
   const FlushingDenormals flushing;
   load();
-  const Case& first = sides[0].c;
+  const MachineLoad machine;
   const Stopwatch stopwatch;
   std::vector<Timing> timings = sample(
       subjects, {first.time_limit(), first.fixed_runs, risk},
-      [&] { return stopwatch.milliseconds(); }, load);
+      [&] { return stopwatch.milliseconds(); }, move);
+  const bool is_busy = machine.is_busy();
   for (size_t at = 0; at < sides.size(); ++at) {
-    sides[at].primitive.store();
+    sides[at].timed.finish(timings[at].median);
+    timings[at].busy = is_busy;
     sides[at].measured.time = std::move(timings[at]);
   }
 }

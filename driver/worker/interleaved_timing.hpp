@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "driver/host/primitive.hpp"
 #include "driver/model/result.hpp"
+#include "driver/timing/timed_primitive.hpp"
 
 namespace benchrnn {
 
@@ -12,6 +12,7 @@ struct TimedSide {
   const Case& c;
   const ref::Problem& problem;
   Primitive& primitive;
+  TimedPrimitive& timed;
   Measurement& measured;  // gets the times and the sizes
 };
 

@@ -8,6 +8,7 @@
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/recipe.hpp"
 #include "driver/data/user_data.hpp"
+#include "driver/host/float_modes.hpp"
 #include "driver/model/fault.hpp"
 #include "driver/model/stopwatch.hpp"
 #include "driver/model/usage_error.hpp"
@@ -51,7 +52,7 @@ void Job::stage(const std::function<void()>& work) {
   } catch (const UsageError& error) {
     conclude(Status::invalid_arguments, error.what(), {"input"});
   } catch (const std::bad_alloc&) {
-    conclude(Status::failed, "out of memory in the driver", {"memory"});
+    skip_for_memory();
   } catch (const std::exception& error) {
     conclude(Status::failed, fmt::format("error in the driver: {}", error.what()), {"driver"});
   }
@@ -80,7 +81,7 @@ void Job::conclude(const BackendError& error) {
     case BENCHRNN_UNSUPPORTED: skip("Case not supported"); break;
     case BENCHRNN_UNSUPPORTED_TYPE: skip("Data type not supported"); break;
     case BENCHRNN_NOT_SELECTED: conclude(Status::skipped, "Skip-impl option hit"); break;
-    case BENCHRNN_OUT_OF_MEMORY: skip(kNoMemory); break;
+    case BENCHRNN_OUT_OF_MEMORY: *error.what() == 0 ? skip_for_memory() : skip(kNoMemory); break;
     case BENCHRNN_UNIMPLEMENTED: conclude(Status::unimplemented, error.what(), {"refusal"}); break;
     default: conclude(Status::failed, fmt::format("backend: {}", error.what()), {"error"});
   }
@@ -89,14 +90,18 @@ void Job::conclude(const BackendError& error) {
 }
 
 bool Job::skip_if_too_large(double bytes) {
+  needed_bytes_ = bytes;
   const bool is_checked = case_.checks_memory && case_.mode != Mode::create && bytes > kSurelyFits;
   if (!is_checked && bytes < kSurelyDoesNot) return false;
   const double available = available_bytes();
   if (bytes <= available) return false;
-  conclude(Status::skipped, fmt::format("{}: needs {:.3g} GB, and {:.3g} GB is free", kNoMemory,
-                                        bytes / 1e9, available / 1e9));
-  result_.lacks_memory = true;
+  skip_for_memory(available);
   return true;
+}
+
+void Job::skip_for_memory(std::optional<double> available) {
+  conclude(Status::skipped, lack_of_memory(needed_bytes_, available));
+  result_.lacks_memory = true;
 }
 
 void Job::create() {
@@ -117,16 +122,17 @@ void Job::create() {
       return conclude(Status::failed, "a reference implementation was chosen", {"reference"});
     }
     const uint64_t on_host = case_.device().is_gpu ? 0 : plan.workspace_bytes + plan.scratch_bytes;
-    const double needed =
-        driver_bytes(case_, omp_get_max_threads()) + static_cast<double>(on_host + plan.copy_bytes);
-    if (!skip_if_too_large(needed)) widen_guards(needed);
+    if (!skip_if_too_large(driver_bytes(case_, omp_get_max_threads()) +
+                           static_cast<double>(on_host + plan.copy_bytes)))
+      widen_guards();
   });
 }
 
-void Job::widen_guards(double needed_bytes) {
-  const size_t largest = primitive_->largest_buffer(), guard = guard_bytes(largest, needed_bytes);
+void Job::widen_guards() {
+  const size_t largest = primitive_->largest_buffer(), guard = guard_bytes(largest, needed_bytes_);
   primitive_->set_guard_bytes(guard);
   if (guard >= largest || !case_.is_checked()) return;
+  result_.lacks_memory = true;
   result_.add_note(fmt::format(
       "may miss a stray access over {} bytes from a buffer: ulimit -v leaves no room for more",
       guard));
@@ -150,11 +156,12 @@ void Job::fill() {
 }
 
 void Job::execute() {
+  if (!runs_) return;
   stage([&] {
-    if (!runs_) return;
     runs_->execute();
     if (!case_.is_checked()) reach(case_.mode == Mode::bitwise ? Status::passed : Status::executed);
   });
+  check_threads();
 }
 
 void Job::check(const Operands& operands, const Filling& filling) {
@@ -206,19 +213,57 @@ void Job::diagnose() {
   runs_.reset();
 }
 
-TimedSide Job::timed_side() { return {case_, problem_, *primitive_, result_.measured}; }
+// It runs whatever the verdict, so that the next case is not blamed.
+void Job::check_threads() {
+  const std::string_view change = float_mode_change_in_threads();
+  if (change.empty() || result_.needs_new_worker) return;
+  conclude(Status::failed, fmt::format("the backend {} in another thread", change),
+           {"environment"});
+  result_.needs_new_worker = true;
+  runs_.reset();
+}
+
+TimedSide Job::timed_side() {
+  return {case_, problem_, *primitive_, timed_.emplace(case_, problem_, *primitive_),
+          result_.measured};
+}
+
+void Job::judge_timed_runs() {
+  stage([&] {
+    if (!case_.is_checked()) return reach(Status::executed);
+    require_undamaged(timed_->operands());
+    check(timed_->operands(), timed_->filling());
+    if (has_verdict_) result_.reason += " after the timed runs";
+  });
+  timed_.reset();
+  if (!has_verdict_) return;
+  result_.is_from_timing = true;
+  result_.measured.time = {};
+}
 
 void Job::time(Job* baseline, double risk) {
+  if (has_verdict_) return;
   stage([&] {
     std::vector<TimedSide> sides{timed_side()};
     if (baseline != nullptr) sides.push_back(baseline->timed_side());
     time_interleaved(sides, risk);
-    if (!case_.is_checked()) reach(Status::executed);
-    if (baseline == nullptr) return;
-    result_.baseline = baseline->result_.measured;
-    result_.ratio =
-        estimate_paired_ratio(result_.measured.time.samples, result_.baseline.time.samples, risk);
   });
+  check_threads();
+  judge_timed_runs();
+  if (baseline == nullptr || has_verdict_) return;
+  baseline->judge_timed_runs();
+  if (!baseline->is_sound()) return go_without(*baseline);
+  result_.baseline = baseline->result_.measured;
+  result_.ratio =
+      estimate_paired_ratio(result_.measured.time.samples, result_.baseline.time.samples, risk);
+  result_.ratio.busy = result_.measured.time.busy;
+}
+
+void Job::go_without(const Job& baseline) {
+  const Result& other = baseline.result_;
+  result_.add_note(
+      fmt::format("has no baseline, which was {} ({})", name_of(other.status), other.reason));
+  result_.needs_new_worker = other.needs_new_worker;
 }
 
 }  // namespace benchrnn

@@ -26,6 +26,8 @@ class Job {
   void diagnose();
   // Times the job, by turns with the baseline if there is one.
   void time(Job* baseline, double risk);
+  // Notes that the baseline did not pass.
+  void go_without(const Job& baseline);
   void release() { primitive_.reset(); }
 
   [[nodiscard]] Result& result() { return result_; }
@@ -41,7 +43,10 @@ class Job {
   void conclude(Status status, std::string reason, std::vector<std::string> faults = {});
   void conclude(const BackendError& error);
   bool skip_if_too_large(double bytes);
-  void widen_guards(double needed_bytes);
+  void widen_guards();
+  void skip_for_memory(std::optional<double> available = {});
+  void check_threads();
+  void judge_timed_runs();
   void check(const Operands& operands, const Filling& filling);
   TimedSide timed_side();
 
@@ -50,6 +55,8 @@ class Job {
   ref::Problem problem_;
   std::optional<Primitive> primitive_;
   std::optional<Runs> runs_;
+  std::optional<TimedPrimitive> timed_;
+  double needed_bytes_ = 0;
   const Operands* wrong_ = nullptr;  // the results that are to be diagnosed
   bool was_checked_ = false, has_verdict_ = false;
   Result result_;

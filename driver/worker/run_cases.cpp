@@ -82,10 +82,8 @@ Result run_alone(const Case& c, const Request& request) {
     other.dump_directory.clear();
     other.is_baseline = true;
     baseline = pick(other, true);
-    if (const Result& result = baseline->result(); !baseline->is_sound()) {
-      job->result().add_note("has no baseline, which was " + std::string(name_of(result.status)) +
-                             " (" + result.reason + ")");
-      job->result().needs_new_worker = result.needs_new_worker;
+    if (!baseline->is_sound()) {
+      job->go_without(*baseline);
       baseline.reset();
     }
   }

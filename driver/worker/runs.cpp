@@ -24,8 +24,8 @@ bool has_second_buffers(const Case& c) {
 std::vector<Tensor> replaced_outputs(const Case& c, const Operands& operands) {
   std::vector<Tensor> outputs;
   for (const Tensor tensor : ref::kTensors) {
-    const bool is_added_to = is_parameter_gradient(tensor) && !c.overwrites();
-    if (operands.views()[tensor] && is_output(tensor) && !is_added_to) outputs.push_back(tensor);
+    if (operands.views()[tensor] && is_output(tensor) && !is_added_to(c, tensor))
+      outputs.push_back(tensor);
   }
   return outputs;
 }
@@ -54,7 +54,8 @@ void Runs::add_second_buffers() {
   // A kernel may add in another order at another alignment, and --mode=B has no reference to ask.
   const GuardedEnd end = case_.mode == Mode::bitwise ? GuardedEnd::back : GuardedEnd::front;
   second_ = primitive_.allocate_operands({end, kSecondPoison});
-  second_->copy_inputs_from(first_, !case_.overwrites());
+  second_->copy_from(
+      first_, [&](Tensor tensor) { return !is_output(tensor) || is_added_to(case_, tensor); });
   second_->seal();
 }
 

@@ -78,11 +78,12 @@ def test_onednn_is_timed_and_its_samples_kept(benchrnn, tmp_path, words):
 
 
 def test_against_exits_1_on_a_slowdown(clocked):
-    words = ["--mode=P", f"--against={module_path('emulated')}", "sic4"]
-    slow = clocked(0.02, *words)
-    assert (slow.status, "ratio: case 0 slower" in slow.output) == (1, True)
-    fast = clocked(1e-12, *words)
-    assert (fast.status, "compared:1 faster:1" in fast.output) == (0, True)
+    # On a busy machine no change is called.
+    slow = clocked(0.02, "--mode=P", "--against=emulated", "sic4")
+    expected = (0, False) if "BUSY" in slow.output else (1, True)
+    assert (slow.status, "ratio: case 0 slower" in slow.output) == expected
+    fast = clocked(0.02, "--mode=P", "--against=faulty", "--backend=emulated", "sic4")
+    assert (fast.status, "compared:1 faster:1" in fast.output) == (0, "BUSY" not in fast.output)
 
 
 def test_against_with_nothing_to_compare_is_no_success(benchrnn):
@@ -95,6 +96,9 @@ def test_against_with_nothing_to_compare_is_no_success(benchrnn):
 def test_compare_stored_runs(benchrnn, clocked, tmp_path):
     for name, seconds in [("old", 0.002), ("same", 0.00201), ("slow", 0.0021)]:
         clocked(seconds, "--mode=P", f"--json={tmp_path}/{name}", "sic4", "sic5")
+        text = (tmp_path / name).read_text().replace('"busy":true,', "")
+        (tmp_path / name).write_text(text)
+    (tmp_path / "busy").write_text(text.replace('"settled"', '"busy":true,"settled"'))
 
     def compare(*words):
         return benchrnn("--compare", *words, cwd=tmp_path)
@@ -105,6 +109,8 @@ def test_compare_stored_runs(benchrnn, clocked, tmp_path):
         in compare("old", "slow").output
     )
     assert [compare("old", "slow", f"--max-slowdown={limit}").status for limit in (4, 6)] == [1, 0]
+    busy = compare("old", "busy")
+    assert (busy.status, "slower:0 same:0 unclear:2" in busy.output) == (0, True)
     header, *rest = (tmp_path / "same").read_text().splitlines()
     (tmp_path / "same").write_text(
         "\n".join([json.dumps(json.loads(header) | {"threads": 99}), *rest])

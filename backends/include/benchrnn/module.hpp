@@ -55,6 +55,8 @@ benchrnn_status status_of(const benchrnn_host& host, const Call& call) {
   } catch (const BackendError& error) {
     host.explain(host.context, error.what());
     return error.status;
+  } catch (const std::bad_alloc&) {
+    return BENCHRNN_OUT_OF_MEMORY;
   } catch (const std::exception& error) {
     host.explain(host.context, error.what());
     return BENCHRNN_FAILED;
