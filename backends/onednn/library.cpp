@@ -25,7 +25,8 @@ void* open_library(const char* path) {
 
 void require(dnnl_status_t status, const char* call) {
   if (status == dnnl_success) return;
-  throw BackendError(BENCHRNN_FAILED, std::string(call) + " returned " + dnnl_status2str(status));
+  throw BackendError(status == dnnl_out_of_memory ? BENCHRNN_OUT_OF_MEMORY : BENCHRNN_FAILED,
+                     std::string(call) + " returned " + dnnl_status2str(status));
 }
 
 const Library& Library::of(const benchrnn_device& device) {

@@ -144,6 +144,11 @@ bool is_address_space_limited() {
   return is_limited;
 }
 
+bool is_short_of_address_space() {
+  static const double at_first = room_in_address_space();
+  return room_in_address_space() < at_first / 2;
+}
+
 size_t guard_bytes(size_t largest_buffer, double needed_bytes) {
   // One width for all small cases lets them use the same regions.
   if (!is_address_space_limited()) return std::max(std::bit_ceil(largest_buffer), kUsualGuard);

@@ -27,6 +27,10 @@ std::string lack_of_memory(double needed, std::optional<double> available = {});
 // Whether `ulimit -v` is in force. Guards then count as memory.
 bool is_address_space_limited();
 
+// Whether this process has less than half of the address space that it had at the first call. A
+// library's caches can take the rest, and few libraries fail cleanly when it is gone.
+bool is_short_of_address_space();
+
 // How wide the guards around a case's buffers are. That is at least the largest buffer's size,
 // unless `ulimit -v` leaves too little room beside the bytes that the case needs.
 size_t guard_bytes(size_t largest_buffer, double needed_bytes);

@@ -40,6 +40,26 @@ std::string printable(std::string_view word) {
   return is_plain && word.size() <= 120 ? std::string(word) : escaped;
 }
 
+// A shell does not split at a no-break space. One in an option's value may be part of a path.
+void refuse_joined_words(std::string_view word) {
+  const std::string plain = with_plain_spaces(word);
+  const bool may_be_path =
+      word.starts_with("--") && plain.find(" -") == plain.npos && plain.find(' ') > plain.find('=');
+  if (plain != word && !may_be_path)
+    throw UsageError("it holds a no-break or other unusual space; type a plain one");
+}
+
+bool names_path(std::string_view values) {
+  return values == "FILE" || values == "DIR" || values == "BACKEND" || values.ends_with("PATH");
+}
+
+// For each item of a comma list.
+std::string with_homes(std::string_view list) {
+  std::vector<std::string> paths;
+  for (const std::string_view path : split(list, ',')) paths.push_back(with_home(path));
+  return join(Names(paths.begin(), paths.end()), ",");
+}
+
 class Reader {
  public:
   Reader(FileCache& files, const std::function<void(const CaseGroup&)>& visit)
@@ -73,6 +93,8 @@ class Reader {
   void read_word(std::string_view word) {
     if (word.size() > kLongestWord) throw UsageError("a word is limited to 16384 bytes");
     require_text(word);
+    require_plain_dashes(word);
+    if (open_files_.empty()) refuse_joined_words(word);
     if (word == "-h") {
       run_.help = true;
     } else if (word.starts_with("-v") && !word.starts_with("-ve")) {
@@ -97,12 +119,12 @@ class Reader {
                    std::string_view word) {
     const auto value = [&](std::string_view values) {
       if (!given) throw UsageError(fmt::format("needs a value, as in --{}={}", name, values));
-      return *given;
+      return names_path(values) ? with_homes(*given) : std::string(*given);
     };
     if (const RunOption* option = find_run_option(name)) {
       const Field<RunSettings>& field = option->field;
-      const std::string_view text =
-          field.values.empty() ? given.value_or("true") : value(field.values);
+      const std::string text =
+          field.values.empty() ? std::string(given.value_or("true")) : value(field.values);
       field.read(run_, text.empty() ? field.write(RunSettings()) : text);
     } else if (const CaseOption* option = find_case_option(name)) {
       settings_.set(*option, value(option->field.values));
@@ -112,7 +134,7 @@ class Reader {
     } else if (name == "random") {
       read_random(read_integer(value("N"), 1, INT32_MAX));
     } else if (name == "from-verbose") {
-      read_verbose_log(std::string(value("FILE")));
+      read_verbose_log(value("FILE"));
     } else if (name == "reset" && !given) {
       settings_.reset();
     } else if (name != "rnn" || given) {
@@ -137,11 +159,19 @@ class Reader {
 
     open_files_.push_back(identity);
     BatchWords words(text);
+    std::optional<Settings> outside;  // of the pasted command, which stands by itself
+    int pasted_line = 0;
     while (const auto word = words.next()) {
+      if (std::exchange(pasted_line, words.pasted_line()) != words.pasted_line()) {
+        if (outside) settings_ = *outside;
+        outside = pasted_line == 0 ? std::nullopt : std::optional(settings_);
+        if (outside) settings_.reset_case();
+      }
       read_located(*word, [&] { return fmt::format("{}:{}", path.string(), words.line()); });
       // An inner file may have come from another folder, which holds a file of the same name.
       if (word->starts_with("--batch")) look_first_in(path.parent_path());
     }
+    if (outside) settings_ = *outside;
     open_files_.pop_back();
   }
 

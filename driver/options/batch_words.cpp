@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "driver/model/usage_error.hpp"
+
 namespace benchrnn {
 namespace {
 
@@ -44,6 +46,13 @@ size_t pasted_start(std::string_view line) {
 
 }  // namespace
 
+void require_plain_dashes(std::string_view word) {
+  if (word.starts_with('-')) word.remove_prefix(1);
+  const std::string_view first = word.substr(0, 3);
+  if (first.size() == 3 && ((first >= "\u2010" && first <= "\u2015") || first == "\u2212"))
+    throw UsageError(std::string(first) + " is a typographic dash; type -- before an option");
+}
+
 std::string with_plain_spaces(std::string_view text) {
   std::string plain;
   plain.reserve(text.size());
@@ -84,12 +93,14 @@ void BatchWords::begin_line() {
 bool BatchWords::take_quoted(std::string& word) {
   const char quote = rest_.front();
   if (quote != '"' && quote != '\'') return false;
-  const bool is_name = !word.empty() && !word.starts_with('-') && word.find('n') + 1 == word.size();
-  const bool is_value = word.starts_with("--") && word.find('=') + 1 == word.size();
-  if (!word.empty() && !is_value && !(is_name && quote == '"')) return false;
+  const bool starts_name = word == "name=" || (!word.empty() && !word.starts_with('-') &&
+                                               word.find('n') + 1 == word.size());
+  const bool starts_value = word.starts_with("--") && word.find('=') + 1 == word.size();
+  if (!word.empty() && !starts_value && !starts_name) return false;
+  const bool keeps_quotes = starts_name && quote == '"';
   const size_t close = rest_.find_first_of(std::string{quote, '\r', '\n'}, 1);
   if (close == std::string_view::npos || rest_[close] != quote) return false;
-  word.append(is_name ? rest_.substr(0, close + 1) : rest_.substr(1, close - 1));
+  word.append(keeps_quotes ? rest_.substr(0, close + 1) : rest_.substr(1, close - 1));
   rest_.remove_prefix(close + 1);
   // A shell writes a quote inside quotes like this.
   while (quote == '\'' && rest_.starts_with("\\''")) {

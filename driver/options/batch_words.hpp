@@ -35,6 +35,9 @@ class BatchWords {
   int line_ = 1, word_line_ = 1, begun_line_ = 0, pasted_line_ = 0;
 };
 
+// Throws a UsageError if a word processor has turned the word's dashes into another sign.
+void require_plain_dashes(std::string_view word);
+
 // The text with a plain space for each no-break, typographic or zero-width one.
 std::string with_plain_spaces(std::string_view text);
 

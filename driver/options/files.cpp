@@ -1,12 +1,14 @@
 #include "driver/options/files.hpp"
 
 #include <fmt/format.h>
+#include <pwd.h>
 
 #include <array>
 #include <cstring>
 #include <fstream>
 
 #include "driver/model/usage_error.hpp"
+#include "driver/options/batch_words.hpp"
 
 namespace benchrnn {
 namespace {
@@ -39,6 +41,23 @@ fs::path find_input(std::string_view name, const std::vector<fs::path>& folders)
                                installed_inputs().string()));
 }
 
+std::string with_home(std::string_view path) {
+  if (!path.starts_with('~')) return std::string(path);
+  const std::string user(path.substr(1, path.find('/') - 1));
+  const char* home = user.empty() ? std::getenv("HOME") : nullptr;
+  if (const passwd* account = user.empty() ? nullptr : getpwnam(user.c_str()))
+    home = account->pw_dir;
+  if (home == nullptr && user.empty()) throw UsageError("~ needs HOME to be set");
+  return home == nullptr ? std::string(path) : home + std::string(path.substr(1 + user.size()));
+}
+
+void refuse_utf16(std::string_view start, const fs::path& path) {
+  const bool has_mark = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
+  // Without the mark, every other byte of ASCII text is 0.
+  if (has_mark || (start.size() > 1 && (start[0] == 0) != (start[1] == 0)))
+    throw UsageError(fmt::format("{} is UTF-16; save it as UTF-8", path.string()));
+}
+
 std::string read_text_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
@@ -52,11 +71,8 @@ std::string read_text_file(const fs::path& path) {
   if (!file.eof()) {
     throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   }
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw UsageError(fmt::format("{} is UTF-16; save it as UTF-8", path.string()));
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
+  refuse_utf16(text, path);
+  return with_plain_spaces(text);
 }
 
 }  // namespace benchrnn

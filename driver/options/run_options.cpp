@@ -13,6 +13,14 @@ Field<RunSettings> a_switch(bool RunSettings::* member) {
   return F::convert("", member, read_boolean);
 }
 
+Field<RunSettings> report_path(std::string RunSettings::* member) {
+  return F::convert("FILE", member, [](std::string_view text) {
+    if (text != "-") return text;
+    throw UsageError(
+        "standard output has the case lines; name a file, or a pipe such as /dev/fd/3");
+  });
+}
+
 Field<RunSettings> shard() {
   const auto read = [](RunSettings& run, std::string_view text) {
     const Names parts = split(text, '/');
@@ -48,8 +56,8 @@ const std::vector<RunOption>& run_options() {
       {"timeout", F::real("SECONDS", &R::timeout_seconds, 0, 1e9),
        "fail a case that makes no progress for so long; 0 is 30 s and more for large problems"},
       {"shard", shard(), "run part K of N disjoint parts of about equal cost"},
-      {"json", F::text("FILE", &R::json_path), "write a JSON Lines report"},
-      {"junit", F::text("FILE", &R::junit_path), "write a JUnit XML report"},
+      {"json", report_path(&R::json_path), "write a JSON Lines report"},
+      {"junit", report_path(&R::junit_path), "write a JUnit XML report"},
       {"resume", a_switch(&R::resume), "run only the cases that the --json file lacks"},
       {"known-failures", F::text("FILE", &R::known_failures_path),
        "the failures that these patterns match do not fail the run"},

@@ -32,6 +32,12 @@ void Settings::reset() {
   }
 }
 
+void Settings::reset_case() {
+  reset();
+  for (const char* name : {"seed", "fill", "data", "activation-error"})
+    set(*find_case_option(name), "");
+}
+
 const std::vector<std::string>& Settings::items(const CaseOption& option) const {
   return items_[position_of(option)];
 }

@@ -17,6 +17,8 @@ class Settings {
   // An empty value restores the default.
   void set(const CaseOption& option, std::string_view value);
   void reset();
+  // Resets too the other options that say what is computed, such as --seed.
+  void reset_case();
 
   // Empty while the option has its default.
   [[nodiscard]] const std::vector<std::string>& items(const CaseOption& option) const;

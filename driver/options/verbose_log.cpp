@@ -10,6 +10,7 @@
 #include "driver/model/config.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/descriptor.hpp"
+#include "driver/options/files.hpp"
 #include "driver/options/words.hpp"
 
 namespace benchrnn {
@@ -145,7 +146,7 @@ std::string batch_from_verbose_log(const std::string& path) {
   std::vector<const std::pair<const std::string, int64_t>*> in_order;
   int64_t number = 0;
   for (std::string line; std::getline(log, line);) {
-    ++number;
+    if (++number == 1) refuse_utf16(line, path);
     try {
       std::string problem = problem_in(line);
       if (problem.empty()) continue;

@@ -21,6 +21,13 @@ bool parse(std::string_view text, Number& number) {
   return error == std::errc() && end == last;
 }
 
+bool is_control(unsigned char letter) { return std::iscntrl(letter) != 0; }
+
+bool is_formula(std::string_view text) {
+  const size_t first = text.find_first_not_of(' ');
+  return first != text.npos && text.find_first_of("=+-@") == first;
+}
+
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -32,13 +39,6 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
-}
-
-bool is_utf8(std::string_view text) {
-  using Json = nlohmann::json;
-  const Json json(text);
-  return json.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
-         json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -99,10 +99,14 @@ double read_real(std::string_view text, double lowest, double highest) {
   return number;
 }
 
+std::string as_utf8(std::string_view text) {
+  using Json = nlohmann::json;
+  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
 void require_text(std::string_view text) {
   if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) return;
-  const auto is_control = [](unsigned char letter) { return std::iscntrl(letter) != 0; };
-  if (std::ranges::any_of(text, is_control) || !is_utf8(text)) {
+  if (std::ranges::any_of(text, is_control) || as_utf8(text) != text) {
     throw UsageError("expected UTF-8 text without control characters");
   }
 }
@@ -112,6 +116,17 @@ std::string_view nearest_name(std::string_view text, const Names& names) {
   const auto distance = [&](std::string_view name) { return edit_distance(text, name); };
   const std::string_view nearest = std::ranges::min(names, {}, distance);
   return distance(nearest) <= 1 + text.size() / 3 ? nearest : std::string_view();
+}
+
+std::string csv_quoted(std::string_view text) {
+  std::string cell = join(split(text, '"'), "\"\"");
+  std::ranges::replace_if(cell, is_control, ' ');
+  return fmt::format("\"{}{}\"", is_formula(cell) ? "'" : "", cell);
+}
+
+bool is_plain_cell(std::string_view text) {
+  return !is_formula(text) && text.find_first_of(",\"") == text.npos &&
+         std::ranges::none_of(text, is_control);
 }
 
 std::string shell_quoted(std::string_view word) {

@@ -25,8 +25,16 @@ double read_real(std::string_view text, double lowest, double highest);
 // Refuses control characters and bytes that are not UTF-8, which no report could hold.
 void require_text(std::string_view text);
 
+// With U+FFFD for the bytes that are not UTF-8.
+std::string as_utf8(std::string_view text);
+
 // The name that is fewest edits away, if it is near; otherwise empty.
 std::string_view nearest_name(std::string_view text, const Names& names);
+
+// In quotes, and marked as text if a spreadsheet would read it as a formula.
+std::string csv_quoted(std::string_view text);
+// Whether the text is one cell of text without that.
+bool is_plain_cell(std::string_view text);
 
 // As one word of a shell command.
 std::string shell_quoted(std::string_view word);

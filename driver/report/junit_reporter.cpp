@@ -3,6 +3,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "driver/options/words.hpp"
 #include "driver/report/lines.hpp"
 #include "driver/report/output_file.hpp"
 #include "driver/report/reporter.hpp"
@@ -10,13 +11,22 @@
 namespace benchrnn {
 namespace {
 
+// XML has no place for control characters, U+FFFE, U+FFFF, or bytes that are not UTF-8.
+std::string as_xml_text(const std::string& raw) {
+  std::string text = as_utf8(raw);
+  for (const char* refused : {"\uFFFE", "\uFFFF"}) {
+    for (size_t at = 0; (at = text.find(refused, at)) != text.npos;) text.replace(at, 3, "\uFFFD");
+  }
+  return text;
+}
+
 // The suite's counts come first in the file, so the cases wait in memory until the end.
 class JunitReporter final : public Reporter {
  public:
   JunitReporter(const std::string& path, const RunHeader& header)
       : file_(path), suite_(document_.append_child("testsuites").append_child("testsuite")) {
     suite_.append_attribute("name") = "benchrnn";
-    suite_.append_attribute("hostname") = header.host.c_str();
+    suite_.append_attribute("hostname") = as_xml_text(header.host).c_str();
     file_.write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     file_.flush();
   }
@@ -28,7 +38,7 @@ class JunitReporter final : public Reporter {
     const std::string message = fmt::format("{}: {}", name_of(result.status), result.reason);
     if (is_failure(result.status)) {
       add_outcome(test, "failure", message).text() =
-          (detail_lines(result) + case_line(result)).c_str();
+          as_xml_text(detail_lines(result) + case_line(result)).c_str();
     } else if (result.status == Status::skipped || result.status == Status::mistrusted ||
                result.status == Status::known_failure || result.status == Status::listed) {
       add_outcome(test, "skipped", message);
@@ -63,14 +73,17 @@ class JunitReporter final : public Reporter {
     ++tests_;
     pugi::xml_node test = suite_.append_child("testcase");
     test.append_attribute("classname") = group.c_str();
-    test.append_attribute("name") = name.c_str();
+    // Viewers merge the cases that have one name.
+    const int64_t repeat = ++names_[name];
+    test.append_attribute("name") =
+        as_xml_text(repeat == 1 ? name : fmt::format("{} (repeat {})", name, repeat)).c_str();
     return test;
   }
 
   pugi::xml_node add_outcome(pugi::xml_node test, const char* kind, const std::string& message) {
     ++outcomes_[kind];
     pugi::xml_node outcome = test.append_child(kind);
-    outcome.append_attribute("message") = message.c_str();
+    outcome.append_attribute("message") = as_xml_text(message).c_str();
     return outcome;
   }
 
@@ -78,7 +91,7 @@ class JunitReporter final : public Reporter {
   pugi::xml_document document_;
   pugi::xml_node suite_;
   int64_t tests_ = 0;
-  std::map<std::string, int64_t> outcomes_;
+  std::map<std::string, int64_t> outcomes_, names_;
   double seconds_ = 0;
 };
 

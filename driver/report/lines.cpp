@@ -45,7 +45,8 @@ std::string implementation_lines(const Summary& summary, const RunSettings& sett
   for (const auto& [name, count] : summary.implementations) {
     table += fmt::format("| {:<56} |\n", fmt::format("{:>{}} : {} ({}%)", name, width, count,
                                                      (200 * count + total) / (2 * total)));
-    csv += fmt::format(",{}:{}", name, count);
+    const std::string cell = fmt::format("{}:{}", name, count);
+    csv += ',' + (is_plain_cell(cell) ? cell : csv_quoted(cell));
   }
   return section("Implementation statistics (--summary=no-impl to disable)",
                  settings.lists_implementations ? table : "") +

@@ -34,12 +34,6 @@ struct Use {
     if (statistic == '-') return scaled(std::min(first, again));
     return scaled(statistic == '0' ? (first + again) / 2 : std::max(first, again));
   }
-  // A name that is not ordinary stays one cell of text in a spreadsheet.
-  [[nodiscard]] std::string cell(const std::string& text) const {
-    if (is_ordinary_name(result.name)) return text;
-    const bool is_formula = text.find_first_of("=+-@") == 0;
-    return fmt::format("\"{}{}\"", is_formula ? "'" : "", join(split(text, '"'), "\"\""));
-  }
 };
 
 using PerfField = std::function<std::string(const Use&)>;
@@ -71,10 +65,9 @@ std::map<std::string_view, PerfField> make_fields() {
       {"engine", [](U u) { return u.result.source->device().is_gpu ? "gpu" : "cpu"; }},
       {"impl", [](U u) { return u.result.measured.implementation; }},
       {"idx", [](U u) { return fmt::to_string(u.result.index); }},
-      {"name", [](U u) { return u.cell(u.result.name); }},
-      {"prb", [](U u) { return u.cell(u.result.repro); }},
-      {"desc",
-       [](U u) { return u.cell(write_descriptor(u.result.source->problem, u.result.name)); }},
+      {"name", [](U u) { return u.result.name; }},
+      {"prb", [](U u) { return u.result.repro; }},
+      {"desc", [](U u) { return write_descriptor(u.result.source->problem, u.result.name); }},
       {"time", [](U u) { return u.scaled(u.milliseconds()); }},
       {"ops", [](U u) { return u.scaled(u.result.operations); }},
       {"flops", [](U u) { return u.per_second(u.result.operations); }},
@@ -159,6 +152,20 @@ std::string render(std::string_view perf_template,
   return line + '\n';
 }
 
+// The csv template quotes every field. The others are as benchdnn prints them, but for text of the
+// user's or the backend's that a spreadsheet would split or evaluate.
+std::string as_cell(const Result& result, std::string_view field, const std::string& text) {
+  const bool is_ordinary = is_ordinary_name(result.name);
+  if (result.source->perf_template == "csv") {
+    const bool has_quotes = field == "name" && is_ordinary && text.starts_with('"');
+    return has_quotes ? text : csv_quoted(text);
+  }
+  const bool holds_name = field == "name" || field == "prb" || field == "desc";
+  const bool is_plain = holds_name ? is_ordinary && text.find(',') == text.npos
+                                   : field != "impl" || is_plain_cell(text);
+  return is_plain ? text : csv_quoted(text);
+}
+
 }  // namespace
 
 void check_perf_template(std::string_view text) try {
@@ -178,7 +185,8 @@ std::string perf_header(std::string_view perf_template) {
 
 std::string perf_line(const Result& result) {
   return render(result.source->perf_template, [&](const Reference& field) {
-    return find_field(field.name)({result, field.statistic, field.unit});
+    return as_cell(result, field.name,
+                   find_field(field.name)({result, field.statistic, field.unit}));
   });
 }
 

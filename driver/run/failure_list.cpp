@@ -3,12 +3,15 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 #include "driver/model/usage_error.hpp"
+#include "driver/options/arguments.hpp"
 #include "driver/options/batch_words.hpp"
 #include "driver/options/case_options.hpp"
 #include "driver/options/descriptor.hpp"
 #include "driver/options/files.hpp"
+#include "driver/options/repro.hpp"
 #include "driver/run/digest.hpp"
 
 namespace benchrnn {
@@ -90,32 +93,61 @@ Condition read_condition(const std::string& word) {
   return [=](const Subject& it) { return matches(value, it.result.measured.implementation); };
 }
 
+Condition read_named_condition(const std::string& word) try {
+  require_plain_dashes(word);
+  if (word.empty()) throw UsageError("empty quotes are no condition");
+  return read_condition(word);
+} catch (const UsageError& error) {
+  throw UsageError(fmt::format("{}: {}", word, error.what()));
+}
+
+// All that says what is computed, and by what. A shell may have taken the quotes off the name.
+std::string identity_of(Case c) {
+  c.name.clear();
+  return fmt::format("{} {} {}", c.backend, c.seed, problem_line(c));
+}
+
+// Of a pasted command: it holds for exactly the cases that the command runs.
+Condition same_case_condition(const std::vector<std::string>& words) {
+  std::set<std::string> identities;
+  FileCache files;
+  read_arguments(words, files, [&](const CaseGroup& group) {
+    if (group.size > 10'000) throw UsageError("a pasted command is limited to 10,000 cases");
+    group.expand([&](const Case& c) { identities.insert(identity_of(c)); });
+  });
+  if (identities.empty()) throw UsageError("the pasted command has no problem");
+  return [=](const Subject& it) { return identities.contains(identity_of(*it.result.source)); };
+}
+
 }  // namespace
 
 FailureList::Entry FailureList::read_entry(std::string_view line) {
   Entry entry;
   BatchWords words(line);
-  bool is_in_reason = false;
+  std::vector<std::string> given;
   while (const auto word = words.next()) {
-    if (*word == ":") {
-      is_in_reason = true;
-      break;
-    }
+    if (*word == ":") break;
     try {
       if (*word == "sometimes") {
         entry.may_pass = true;
       } else if (word->starts_with("fails=")) {
         entry.faults = checked_faults(word->substr(word->find('=') + 1));
       } else {
-        entry.conditions.push_back(read_condition(*word));
+        given.push_back(*word);
       }
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}: {}", *word, error.what()));
     }
   }
   entry.reason = words.rest();
+  if (words.pasted_line() != 0 || std::ranges::count(given, "--rnn") > 0) {
+    entry.conditions = {same_case_condition(given)};
+    if (entry.reason.empty()) entry.reason = "listed by its repro line";
+  } else {
+    std::ranges::transform(given, std::back_inserter(entry.conditions), read_named_condition);
+  }
   require_text(entry.reason);
-  if (!is_in_reason || entry.reason.empty() || entry.conditions.empty()) {
+  if (entry.reason.empty() || entry.conditions.empty()) {
     throw UsageError("expected conditions, then ' : ' and the reason");
   }
   return entry;

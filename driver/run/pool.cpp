@@ -15,6 +15,8 @@ namespace {
 constexpr int kPollMs = 100;
 // A group's tensors exist all at once, and should stay in the caches.
 constexpr double kGroupBytes = 8e6;
+// Under ulimit -v, a worker looks after each group at how much room it has left.
+constexpr size_t kLargestLimitedGroup = 8;
 // A worker that dies between cases is no case's fault, unless it keeps doing so.
 constexpr int kIdleDeathsForgiven = 2;
 
@@ -117,6 +119,7 @@ void Pool::start_group(Worker& worker, size_t most) {
   Request request{
       {}, worker.is_exclusive ? threads_ : share, front.only_describe, settings_.against, risk_};
   most = can_share_turn(front) ? std::min(most, group_limit_) : 1;
+  if (is_address_space_limited()) most = std::min(most, kLargestLimitedGroup);
   double bytes = 0;
   do {
     bytes += tensor_bytes(*queue_.front().source);

@@ -1,8 +1,6 @@
 #include "driver/run/reports.hpp"
 
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 
 #include "driver/model/usage_error.hpp"
 
@@ -29,14 +27,13 @@ Reports::Reports(const RunSettings& settings, const RunHeader& header,
   summary.max_slowdown_percent = header.max_slowdown_percent;
   must_compare_ = header.has_baseline && header.shards == 1;
   must_check_ = header.fails_on_skip && header.shards == 1;
-  for (const std::string& path : {settings.json_path, settings.junit_path}) {
+  // Neither report replaces an earlier one until both are claimed.
+  for (const auto& [path, kind] : {std::pair(settings.json_path, ReportKind::json),
+                                   std::pair(settings.junit_path, ReportKind::junit)}) {
     if (path.empty()) continue;
     refuse_if_among(path, inputs);
     inputs.push_back(path);
-    // Neither report replaces an earlier one until both are known to be writable.
-    if (!std::ofstream(path, std::ios::app)) {
-      throw UsageError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
-    }
+    claims_.emplace_back(path, kind);
   }
 
   if (!settings.junit_path.empty())

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <vector>
 
+#include "driver/report/report_claim.hpp"
 #include "driver/report/reporter.hpp"
 
 namespace benchrnn {
@@ -22,6 +24,7 @@ class Reports {
   Summary summary;
 
  private:
+  std::deque<ReportClaim> claims_;  // they outlive the reporters
   std::vector<std::unique_ptr<Reporter>> reporters_;
   bool must_compare_, must_check_;
 };

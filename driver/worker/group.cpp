@@ -10,6 +10,7 @@
 #include <semaphore>
 #include <thread>
 
+#include "driver/data/memory_limit.hpp"
 #include "driver/host/activity.hpp"
 #include "driver/worker/job.hpp"
 
@@ -42,7 +43,9 @@ class Group {
     for (Job& job : jobs_) {
       if (!is_failure(job.result().status)) results.push_back(std::move(job.result()));
     }
-    if (!is_unfit_ && !results.empty()) send_(results);
+    if (is_unfit_ || results.empty()) return;
+    results.back().needs_new_worker = is_short_of_address_space();
+    send_(results);
   }
 
  private:

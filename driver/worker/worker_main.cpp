@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <fstream>
 
+#include "driver/data/memory_limit.hpp"
 #include "driver/host/activity.hpp"
 #include "driver/worker/channel.hpp"
 #include "driver/worker/run_cases.hpp"
@@ -32,6 +33,8 @@ int worker_main(int supervisor) {
       mmap(nullptr, sizeof(Activity), PROT_READ | PROT_WRITE, MAP_SHARED, kActivityDescriptor, 0);
   if (shared == MAP_FAILED) return 1;
   publish_activity(*static_cast<Activity*>(shared));
+
+  is_short_of_address_space();  // notes the room that a new worker has
 
   Channel channel(kChannelDescriptor);
   while (channel.receive()) {

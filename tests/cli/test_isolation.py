@@ -53,6 +53,12 @@ def test_running_out_of_memory_is_a_skip_with_its_size(checks):
     assert re.match(r"\(Not enough RAM: needs \S+ GB", run.cases[0].remarks)
 
 
+def test_a_librarys_caches_fail_no_case():
+    channels = [f"sic{count}" for count in range(1, 81)]
+    run = limited(300_000, "--alg=VANILLA_LSTM,LBR_GRU", *channels)
+    assert (run.counts["passed"], run.status) == (160, 0)
+
+
 def test_guards_fit_under_a_limit_on_address_space():
     run = limited(400_000, "--backend=emulated", "--prop=BWD_DW", "--repeats-per-prb=200", "sic4")
     assert (run.counts["passed"], "note:" in run.output) == (200, False)
