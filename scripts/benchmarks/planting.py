@@ -17,6 +17,7 @@ from pathlib import Path
 ABOVE_ROUNDING = 32
 ABOVE_ROUNDING_IN_INT8 = 1.99
 
+RESET = ["--reset", "--fill="]  # --reset alone leaves the fill
 CASE_LINE = re.compile(r"^\d+:([A-Z_]+) (.*?) ?__REPRO: (.*)$", re.MULTILINE)
 
 
@@ -80,7 +81,7 @@ class Planter(ABC):
         if not problems:
             return []
         cases = [[f"--seed={self.seed}", *self.options, *problem] for problem in problems]
-        words = ["--summary=no-failures", *(word for case in cases for word in ["--reset", *case])]
+        words = ["--summary=no-failures", *(word for case in cases for word in [*RESET, *case])]
         if measure:  # on the real inputs, not on a decoy
             words.insert(0, "--rerun=never")
         output = self.execute(words, self.variables(bug, measure))
