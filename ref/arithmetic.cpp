@@ -25,6 +25,11 @@ void Arithmetic::activate(Activation function, Channels values, double linear_sc
   }
 }
 
+void Arithmetic::rectify(Channels values) {
+  const double slope = model_.problem.relu_slope;
+  transform(values, [slope](double x) { return std::max(x, 0.0) + slope * std::min(x, 0.0); });
+}
+
 void Arithmetic::differentiate_relu(Channels inputs) {
   const double slope = model_.problem.relu_slope;
   transform(inputs, [slope](double input) { return input > 0 ? 1 : slope; });

@@ -18,6 +18,7 @@ class Route {
   [[nodiscard]] bool is_active(int lane, int64_t position) const {
     return block_[lane] >= 0 && position < lengths_[lane];
   }
+  [[nodiscard]] int64_t step(int lane, int64_t position) const;
   [[nodiscard]] bool any_ends_at(int64_t position) const;
   [[nodiscard]] int64_t stacked(int64_t layer) const {
     return layer * problem_.directions() + direction_;
@@ -36,8 +37,6 @@ class Route {
   void add_at_end(int64_t position, ConstChannels from, Channels to) const;
 
  private:
-  [[nodiscard]] int64_t step(int lane, int64_t position) const;
-
   const Problem& problem_;
   const Block& block_;
   int64_t direction_;

@@ -77,9 +77,10 @@ class Checker {
     }
   }
 
-  [[nodiscard]] bool is_settled(const Findings& findings) const {
+  [[nodiscard]] bool is_settled(const Findings& findings, const Divergence& divergence) const {
+    if (!findings.has_failure()) return findings.has_passed() || divergence.in_any_gate;
     const bool may_jump = problem_.quantization || !kinks_.empty();
-    return findings.has_passed() || (!may_jump && findings.error_ratio() > kHopeless);
+    return !may_jump && !divergence.in_any_gate && findings.error_ratio() > kHopeless;
   }
 
   [[nodiscard]] bool is_past_counting(int64_t rows) const {
@@ -112,7 +113,7 @@ class Checker {
                  [&](const ref::Route& route) { (share ? share : sketch_)->add(*tape, route); });
         std::vector<Findings> rows(ref::busy_lanes(block));
         for (int lane = 0; lane < std::ssize(rows); ++lane)
-          rows[lane] = comparison.quick(*tape, lane, block[lane]);
+          rows[lane] = comparison.quick(*tape, lane, block[lane], follower.ties(lane));
 #pragma omp ordered
         {
           if (share) sketch_->absorb(*share);
@@ -169,7 +170,7 @@ class Checker {
     for (int round = 0;; ++round) {
       divergence.merge(run_noisily(row, round, tape).divergence());
       Findings findings = comparison.with_runs(tape, row, divergence);
-      if (round + 1 == kRounds || is_settled(findings)) return findings;
+      if (round + 1 == kRounds || is_settled(findings, divergence)) return findings;
     }
   }
 
@@ -210,7 +211,7 @@ class Checker {
       Findings findings;
       for (GateElements& gate : gates)
         findings.mismatches[gate.gate().tensor].merge(gate.finish_round(divergence));
-      if (round + 1 == kRounds || is_settled(findings)) return findings;
+      if (round + 1 == kRounds || is_settled(findings, divergence)) return findings;
     }
   }
 

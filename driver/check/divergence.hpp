@@ -14,12 +14,12 @@ struct Divergence {
 
   bool in_any_gate = false;      // which leaves its slope open, and so all gradients
   int64_t hidden_from = kNever;  // the first such position in a layer that is not followed
-  bool overflows = false;
+  bool may_overflow = false;
 
   void merge(const Divergence& other) {
     in_any_gate = in_any_gate || other.in_any_gate;
     hidden_from = std::min(hidden_from, other.hidden_from);
-    overflows = overflows || other.overflows;
+    may_overflow = may_overflow || other.may_overflow;
   }
 
   // What is added to the σ² of a gradient, and of a result at that position.
@@ -29,7 +29,7 @@ struct Divergence {
   }
 
  private:
-  [[nodiscard]] double unknown() const { return overflows ? NAN : HUGE_VAL; }
+  [[nodiscard]] double unknown() const { return may_overflow ? NAN : HUGE_VAL; }
 };
 
 }  // namespace benchrnn

@@ -43,8 +43,9 @@ void Follower::finish_state(Channels state, Channels output) {
   std::ranges::copy(state, output.begin());
   if (!is_shown()) {
     if (is_quantized) quantize(state);
-    return;
+    return note_ties();
   }
+  note_ties();
   const double* shown = ref::as_doubles(read_shown().data());
   double* own = ref::as_doubles(state.data());
   for (size_t at = 0; at < state.size() * kLanes; ++at) {
@@ -53,6 +54,32 @@ void Follower::finish_state(Channels state, Channels output) {
   // The kernel may go on from more bits than it shows, or from fewer.
   round(state, model_.storage());
   if (is_quantized) round_to_levels(model_, state);
+}
+
+void Follower::quantize(Channels values) {
+  // In levels: a few times the f32 error of a state.
+  constexpr double kTieWidth = 1e-4;
+  const ref::Units units = level_units(model_.problem, Tensor::src_layer);
+  std::array<double, kLanes> furthest{};
+  for (const ref::Lanes& value : values) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const double level = value[lane] * units.scale + units.shift;
+      furthest[lane] = std::max(furthest[lane], std::abs(level - ref::nearest_integer(level)));
+    }
+  }
+  for (int lane = 0; lane < kLanes; ++lane) has_tie_[lane] |= furthest[lane] > 0.5 - kTieWidth;
+  Arithmetic::quantize(values);
+}
+
+// A tie lasts to the end of its layer, unless the next step starts from the backend's state.
+void Follower::note_ties() {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (has_tie_[lane] && route_->is_active(lane, position_)) {
+      ties_[lane].resize(model_.problem.steps);
+      ties_[lane][route_->step(lane, position_)] = true;
+    }
+    if (is_shown() || position_ + 1 == route_->positions()) has_tie_[lane] = false;
+  }
 }
 
 // The output's sign is the input's, unless the slope is negative or the output may have

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <span>
+#include <vector>
 
 #include "ref/arithmetic.hpp"
 
@@ -34,6 +35,11 @@ class Follower : public ref::Arithmetic {
   void differentiate_relu(ref::Channels inputs) override;
   // An 8-bit output is left unrounded, so that its noise can be told from its rounding.
   void finish_state(ref::Channels state, ref::Channels output) override;
+  void quantize(ref::Channels values) override;
+
+  // For each step of an int8 row: whether a hidden value that feeds it lay on a rounding tie.
+  // Empty if none did.
+  [[nodiscard]] const std::vector<bool>& ties(int lane) const { return ties_[lane]; }
 
  protected:
   // Whether dst_layer holds this cell's result.
@@ -44,9 +50,12 @@ class Follower : public ref::Arithmetic {
 
  private:
   ref::Channels read_shown();
+  void note_ties();
 
   std::array<Kinks, ref::kLanes> kinks_;
   ref::LaneArray shown_;
+  std::array<std::vector<bool>, ref::kLanes> ties_;
+  std::array<bool, ref::kLanes> has_tie_{};
   const ref::Route* route_ = nullptr;
   int64_t layer_ = 0, position_ = 0;
 };

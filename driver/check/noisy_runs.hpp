@@ -10,6 +10,7 @@
 #include "driver/check/divergence.hpp"
 #include "driver/check/follower.hpp"
 #include "driver/check/noise_model.hpp"
+#include "driver/check/perturb.hpp"
 #include "driver/check/product_noise.hpp"
 
 namespace benchrnn {
@@ -22,6 +23,7 @@ class NoisyRuns final : public Follower {
   void multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::ConstChannels input,
                     ref::Channels output) override;
   void activate(ref::Activation function, ref::Channels values, double linear_scale) override;
+  void rectify(ref::Channels values) override;
   void differentiate_relu(ref::Channels inputs) override;
   // A value that is too large for the format becomes NaN.
   void round(ref::Channels values, const ref::Format& format) override;
@@ -34,15 +36,19 @@ class NoisyRuns final : public Follower {
   [[nodiscard]] const Divergence& divergence() const { return divergence_; }
 
  private:
-  // In [-1, 1), and 0 in lane 0. `use` tells apart the errors of one value.
-  [[nodiscard]] ref::Lanes noise_of(const ref::Lanes& value, uint64_t use) const;
+  // Each kind of error has its own random numbers.
+  enum class Use : uint8_t { sum, jump, activation, offset };
+  [[nodiscard]] LaneKeys keys(Use use, uint64_t variety = 0) const;
+  // The result is in sizes_.
+  std::span<double> sigmas_of(ref::ConstChannels values);
   void round_scaled(ref::Channels values, const ref::Format& format, const ref::Lanes& scales);
 
   const NoiseModel& noise_;
-  WeightSizeCache& sizes_;
+  WeightSizeCache& weight_sizes_;
   Kinks kinks_;
   bool adds_in_order_;
-  std::array<uint64_t, ref::kLanes> keys_{};
+  LaneKeys keys_{};
+  std::vector<double> sizes_;
   ref::Lanes scales_, gate_scales_;
   std::vector<ref::Lanes> before_;
   std::vector<Kink> open_kinks_;

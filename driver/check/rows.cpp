@@ -54,8 +54,10 @@ RowComparison::RowComparison(const NoiseModel& noise)
   slice_.describe = [this](size_t channel) { return describe(channel); };
 }
 
-Findings RowComparison::quick(const ref::Tape& tape, int lane, int64_t row) {
+Findings RowComparison::quick(const ref::Tape& tape, int lane, int64_t row,
+                              const std::vector<bool>& ties) {
   row_ = row;
+  ties_ = ties;
   distance_ = 0;
   Findings findings;
   for (const Tensor tensor : tensors_) {
@@ -94,6 +96,10 @@ void RowComparison::compare(const ref::Tape& tape, int lane, bool has_runs,
   // Each channel adds to the gradient of the attention.
   if (tensor_ == diff(Tensor::attention)) inflow *= std::sqrt(model_.problem.hidden_channels);
   slack_ = 0;
+  if (const auto& grid = model_.problem.quantization) {
+    // A tie that goes the other way moves later states by about a tenth of a level.
+    tie_variance_ = std::pow(holds_levels(model_, tensor_) ? 0.1 : 0.1 / grid->scale, 2);
+  }
   if (is_quantized(model_.problem, tensor_)) {
     const double level = level_of(model_, tensor_);
     const double one = level * model_.problem.quantization->scale;
@@ -104,9 +110,13 @@ void RowComparison::compare(const ref::Tape& tape, int lane, bool has_runs,
     inflow *= one;
   }
   Scores whole;
+  double recent = 0;
   for (index_ = 0; index_ < slices_of(view); ++index_) {
     read_slice(output[index_], lane);
-    slice_.signal = std::max(slice_.signal, NoiseModel::least_signal(inflow));
+    // A narrow slice may be small by chance, so those before it count too.
+    recent = std::max(slice_.signal,
+                      recent * (1 - std::min(1.0, static_cast<double>(output.width) / 16)));
+    slice_.signal = std::max(recent, NoiseModel::least_signal(inflow));
     Scores scores = has_runs ? comparison.add_runs(output[index_], slice_) : Scores();
     scores += comparison.test_elements(slice_);
     comparison.test_rms(scores, scores.count);
@@ -123,7 +133,9 @@ void RowComparison::read_slice(ref::ConstChannels computed, int lane) {
   for (size_t at = 0; at < computed.size(); ++at) expected[at] = computed[at][lane];
   const double typical = slice_.signal = typical_size(expected);
   const double relative = floor_.relative / 2;
-  const double shared = relative * typical * typical + floor_.absolute + variance_of_divergence();
+  const bool meets_tie = !ties_.empty() && (tensor_ != Tensor::dst_layer || ties_[index_]);
+  const double shared = (meets_tie ? tie_variance_ : 0) + relative * typical * typical +
+                        floor_.absolute + variance_of_divergence();
   for (size_t at = 0; at < computed.size(); ++at) {
     slice_.error[at] = got_[at] - expected[at];
     slice_.variance[at] = relative * expected[at] * expected[at] + shared;

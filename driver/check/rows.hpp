@@ -20,8 +20,8 @@ class RowComparison {
  public:
   explicit RowComparison(const NoiseModel& noise);
 
-  // With the row in one lane of the tape, and the floor as its noise.
-  Findings quick(const ref::Tape& tape, int lane, int64_t row);
+  // With the row in one lane of the tape, and the floor as its noise. See Follower::ties.
+  Findings quick(const ref::Tape& tape, int lane, int64_t row, const std::vector<bool>& ties = {});
   // With the next round of the row's noisy runs on the tape.
   Findings with_runs(const ref::Tape& tape, int64_t row, const Divergence& divergence);
   // The summed squared errors over σ², as of the last call.
@@ -41,6 +41,7 @@ class RowComparison {
   std::vector<Comparison> rounds_;  // by tensor
   Inflow inflow_;
   Divergence divergence_;
+  std::vector<bool> ties_;
   double distance_ = 0;
 
   // The slice at hand.
@@ -48,6 +49,7 @@ class RowComparison {
   int64_t row_ = 0, index_ = 0;
   Floor floor_{};
   double slack_ = 0;  // what rounding to 8-bit levels may add
+  double tie_variance_ = 0;
   Slice slice_;
   std::vector<double> got_;
 };

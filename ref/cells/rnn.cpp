@@ -22,12 +22,8 @@ void forward(const Step& step) {
   const Channels gate = step.series[kGate];
   step.preactivate(0, step.series[kState], gate);
   if (problem.has_relu()) {
-    for (size_t at = 0; at < gate.size(); ++at) {
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const double x = gate[at][lane];
-        step.next_state[at][lane] = std::max(x, 0.0) + problem.relu_slope * std::min(x, 0.0);
-      }
-    }
+    std::ranges::copy(gate, step.next_state.begin());
+    step.arithmetic.rectify(step.next_state);
     return;
   }
   step.arithmetic.activate(problem.activation, gate, kLinearGateScales[0]);
