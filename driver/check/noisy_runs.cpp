@@ -119,8 +119,12 @@ void NoisyRuns::activate(ref::Activation function, Channels values, double linea
   // A memory gate over 1 would make its state grow without end, so errors point inwards there.
   ref::transform(values, [](double value) { return std::min(value, 2 - value); });
   if (std::ranges::any_of(sigmas_of(values), [](double sigma) { return sigma > kLargeNoise; })) {
-    divergence_.merge({true, is_shown() ? Divergence::kNever : site(0).position});
+    diverge();
   }
+}
+
+void NoisyRuns::diverge() {
+  divergence_.merge({true, is_shown() ? Divergence::kNever : site(0).position});
 }
 
 // Just under 0, a few runs could all be cut off where a kernel is not. They keep their noise.
@@ -128,11 +132,17 @@ void NoisyRuns::rectify(Channels values) {
   sigmas_of(values);
   before_.assign(values.begin(), values.end());
   Follower::rectify(values);
+  double noise = 0, energy = 0;
   for (size_t at = 0; at < values.size(); ++at) {
     const double exact = before_[at][0];
+    noise += sizes_[at] * sizes_[at];
+    energy += exact * exact;
     if (exact < 0 && -exact < kReach * sizes_[at])
       values[at] = values[at][0] + (before_[at] - exact);
   }
+  // ReLU has no range to measure the noise by, so it is the size of the last few steps' inputs.
+  relu_energy_ = std::max(energy, relu_energy_ / 2);
+  if (noise > kLargeNoise * kLargeNoise / 4 * relu_energy_) diverge();
 }
 
 void NoisyRuns::differentiate_relu(Channels inputs) {

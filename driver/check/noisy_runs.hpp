@@ -41,6 +41,7 @@ class NoisyRuns final : public Follower {
   [[nodiscard]] LaneKeys keys(Use use, uint64_t variety = 0) const;
   // The result is in sizes_.
   std::span<double> sigmas_of(ref::ConstChannels values);
+  void diverge();
   void round_scaled(ref::Channels values, const ref::Format& format, const ref::Lanes& scales);
 
   const NoiseModel& noise_;
@@ -53,6 +54,7 @@ class NoisyRuns final : public Follower {
   std::vector<ref::Lanes> before_;
   std::vector<Kink> open_kinks_;
   Divergence divergence_;
+  double relu_energy_ = 0;
 };
 
 }  // namespace benchrnn

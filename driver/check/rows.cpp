@@ -27,6 +27,13 @@ double size_in(const ref::Model& model, Tensor tensor, int64_t row) {
   return size;
 }
 
+// A gradient that gathers many channels into a few is larger than any of them.
+double gain_of(const ref::Problem& problem, Tensor tensor) {
+  const auto gathered = static_cast<double>(problem.output_channels) /
+                        static_cast<double>(dims_of(tensor, problem)[axes_of(tensor).size() - 1]);
+  return is_gradient(tensor) ? std::sqrt(std::max(gathered, 1.0)) : 1;
+}
+
 bool is_quantized(const ref::Problem& problem, Tensor tensor) {
   return problem.quantization && tensor != Tensor::dst_iter_c;
 }
@@ -93,8 +100,7 @@ void RowComparison::compare(const ref::Tape& tape, int lane, bool has_runs,
   slice_.resize(output.width);
   floor_ = noise_.floor_of(tensor_);
   double inflow = is_gradient(tensor_) ? inflow_.backward : inflow_.forward;
-  // Each channel adds to the gradient of the attention.
-  if (tensor_ == diff(Tensor::attention)) inflow *= std::sqrt(model_.problem.hidden_channels);
+  inflow *= gain_of(model_.problem, tensor_);
   slack_ = 0;
   if (const auto& grid = model_.problem.quantization) {
     // A tie that goes the other way moves later states by about a tenth of a level.
