@@ -128,13 +128,14 @@ void Comparison::test_statistic(double value, double bound, double& excess) {
     excess = std::max(excess, value / bound);
 }
 
-// The rms of many independent errors is close to 1. Where errors go together, as in equal channels,
+// The rms of many independent errors is close to 1. It may be 2, with one error at its bound.
+// Where errors go together, as in equal channels,
 // it varies as a single error does, and then so does that of the noisy runs.
 void Comparison::test_rms(const Scores& scores, double freedom) {
   const Lanes mean_squares = scores.squares / scores.count;
   const double together = std::max(std::sqrt(worst_run(mean_squares)) - 1, 0.0);
-  test_statistic(std::sqrt(mean_squares[0]), 2 + 4 * together + deviations_ / std::sqrt(freedom),
-                 mismatch_.rms_excess);
+  const double bound = std::sqrt(std::pow(2 + 4 * together, 2) + deviations_ * deviations_ / freedom);
+  test_statistic(std::sqrt(mean_squares[0]), bound, mismatch_.rms_excess);
 }
 
 // Rounding to nearest has no mean error. Truncating has one of about 0.4, towards zero.

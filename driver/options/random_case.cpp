@@ -112,6 +112,22 @@ class Draw {
            one_of({-1, 0, 0, 1});
   }
 
+  // Now and then a problem is long, deep, or past 65,536 steps times rows. It is then narrow.
+  void stretch(ref::Shape& shape) {
+    const size_t kind = below(200);
+    if (kind >= 10) return;
+    shape.hidden_channels = one_of({4, 8, 13, 16});
+    shape.batch = one_of({1, 2, 3});
+    if (kind == 0) {
+      shape = {.steps = one_of({2, 33, 257}), .hidden_channels = one_of({1, 2, 4})};
+      shape.batch = 66000 / shape.steps + 1;
+    } else if (kind <= 3 && !c_.problem.has_attention()) {
+      shape.layers = one_of({12, 33, 40});
+    } else {
+      shape.steps = one_of({65, 129, 300, 600});
+    }
+  }
+
   void draw_shape() {
     const ref::Problem& problem = c_.problem;
     ref::Shape shape;
@@ -119,6 +135,7 @@ class Draw {
     shape.steps = one_of({1, 1, 2, 2, 3, 3, 4, 5, 7, 12, 33});
     shape.batch = one_of({1, 1, 2, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 65, 100, 129});
     shape.hidden_channels = channels();
+    stretch(shape);
     shape.output_channels = problem.projection ? channels() : shape.hidden_channels;
     set_shape(c_, shape);
     const bool ties_state = problem.steps > 1 || ref::cell_of(problem.cell).blends_state;
