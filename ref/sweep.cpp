@@ -32,19 +32,14 @@ void add_term(const Model& model, const LayerTape& tape, int64_t stacked_layer, 
   const Series& gradient = tape.series[term.gradient];
   const TermLines lines = term_lines(model.tensors[diff(term.parameter)], term, stacked_layer);
   const auto line = [&](int64_t input) { return &values[lines.of(input) * gradient.width]; };
-  if (term.operand == kOnes) {
-    for (int64_t position = 0; position < positions; ++position) {
-      for (int64_t at = 0; at < gradient.width; ++at) line(0)[at] += total(gradient[position][at]);
-    }
-    return;
-  }
+  if (term.operand == kOnes) return add_sums(line(0), gradient, 0, positions);
   const int64_t pitch = lanes_for(gradient.width);
   const LaneArray sums = LaneArray::zeros(lines.count * pitch);
-  OuterProducts products(gradient.width);
+  const std::vector<double> ones(gradient.width, 1);
+  OuterProducts products;
   for (int64_t first = 0; first < positions; first += OuterProducts::kPositions) {
     const int64_t count = std::min(OuterProducts::kPositions, positions - first);
-    products.start(first, count, gradient.width);
-    for (int64_t at = first; at < first + count; ++at) products.set_gradient(at, gradient[at]);
+    products.set_gradient(gradient, first, count, gradient.width, ones);
     products.add_to(sums.data(), tape.series[term.operand]);
   }
   for (int64_t input = 0; input < lines.count; ++input) {

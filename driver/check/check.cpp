@@ -134,7 +134,7 @@ class Checker {
   }
 
   void look_at_sketch(const Sketch& sketch) {
-    const auto terms = std::ssize(sketch.terms());
+    const auto terms = std::ssize(sketch.terms);
     std::vector<std::optional<SuspectGate>> all(problem_.stacked_layers() * terms);
     const int64_t piece = (1 << 16) / (problem_.input_channels * problem_.hidden_channels) + 1;
     ref::in_pieces(std::ssize(all), piece, [&](int64_t first, int64_t last) {
@@ -244,8 +244,8 @@ class Checker {
   const ref::Problem& problem_ = model_.problem;
   const InitialGradients& initial_;
   WeightSizeCache sizes_;
-  std::vector<std::optional<std::vector<Kink>>>
-      kinks_;  // by row, once settled; ReLU's backward only
+  // For ReLU's backward pass: each row's, once they are settled.
+  std::vector<std::optional<std::vector<Kink>>> kinks_;
   std::optional<Sketch> sketch_;
   std::vector<int64_t> suspect_rows_;
   std::vector<SuspectGate> suspect_gates_;
@@ -258,22 +258,6 @@ Findings check_outputs(const ref::Model& model, const InitialGradients& initial,
                        double activation_error) {
   const NoiseModel noise{model, activation_error};
   return Checker(noise, initial).run();
-}
-
-std::optional<double> explaining_activation_error(const ref::Model& model,
-                                                  const InitialGradients& initial,
-                                                  double activation_error,
-                                                  const Findings& findings) {
-  // Twice the error of the GPU's tanh.approx instruction.
-  constexpr double kWidest = 16384;
-  const double least = activation_error * findings.error_ratio();
-  const auto explains = [&](double wider) {
-    return !check_outputs(model, initial, wider).has_failure();
-  };
-  if (!model.problem.has_activation() || !(least < kWidest) || !explains(kWidest)) return {};
-  double wider = std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
-  while (wider < kWidest && !explains(wider)) wider *= 2;
-  return wider;
 }
 
 }  // namespace benchrnn

@@ -11,10 +11,4 @@ namespace benchrnn {
 Findings check_outputs(const ref::Model& model, const InitialGradients& initial,
                        double activation_error);
 
-// A wider activation error under which nothing would fail, if a fast-math kernel could have one.
-std::optional<double> explaining_activation_error(const ref::Model& model,
-                                                  const InitialGradients& initial,
-                                                  double activation_error,
-                                                  const Findings& findings);
-
 }  // namespace benchrnn

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "ref/outer_products.hpp"
 #include "ref/simd/elementwise.hpp"
 
 namespace benchrnn {
@@ -27,7 +28,7 @@ Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients
            int64_t stacked_layer, size_t term_index)
     : noise(noise),
       stacked_layer(stacked_layer),
-      term(sketch.terms()[term_index]),
+      term(sketch.terms[term_index]),
       tensor(diff(term.parameter)),
       view(noise.model.tensors[tensor]),
       lines(term_lines(view, term, stacked_layer)),
@@ -36,13 +37,14 @@ Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients
       initial_(initial[tensor]),
       by_input_{1} {
   const ref::Problem& problem = noise.model.problem;
-  const auto gradient = sketch.energies(stacked_layer, term.gradient);
-  const double energy = sketch.energy(stacked_layer, term_index);
+  const Sketch::Layer& layer = sketch.layers[stacked_layer];
+  const std::vector<double>& gradient = layer.energies[term.gradient];
+  const double energy = layer.term_energies[term_index];
   double apart = sum_of(gradient);
   if (term.operand != ref::kOnes) {
-    const auto operand = sketch.energies(stacked_layer, term.operand);
+    const std::vector<double>& operand = layer.energies[term.operand];
     const bool is_given = term.operand == ref::kInput && stacked_layer < problem.directions();
-    by_input_ = is_given ? std::vector(operand.begin(), operand.end()) : at_least_typical(operand);
+    by_input_ = is_given ? operand : at_least_typical(operand);
     apart *= sum_of(operand);
   }
   // The products' energy shows how far the operand and the gradient are large at the same steps.
@@ -56,10 +58,9 @@ Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients
   // A nearly closed gate has a small slope, and yet the error of any other.
   const double slope =
       term.parameter == ref::Tensor::weights_projection ? 0 : noise.slope_variance();
-  const auto carried = sketch.carried_energies(stacked_layer);
   for (size_t at = 0; at < channel_noise_.size(); ++at) {
     channel_noise_[at] *= floor.relative + summed;
-    if (slope > 0) channel_noise_[at] += slope * carried[at];
+    if (slope > 0) channel_noise_[at] += slope * layer.carried_energies[at];
   }
   of_start_ = summed + std::pow(format_of(view.type).roundoff(), 2) / 4;
   // An error that all the terms share grows with their sum, not with its root.
@@ -75,7 +76,7 @@ double Gate::variance(int64_t input, int64_t channel, double sum) const {
 Mismatch Gate::quick() const {
   using Values = std::vector<double>;
   const size_t count = columns();
-  const Values& multipliers = sketch_.multipliers();
+  const Values multipliers = term.operand == ref::kOnes ? Values(count, 1) : sketch_.multipliers;
   Values term_energy(count), term_noise(count), starts(count), start_noise(count);
   for (int64_t channel = 0; channel < view.width(); ++channel) {
     const double multiplier = multipliers[channel], start = multiplier * initial_.channel(channel);
@@ -97,7 +98,8 @@ Mismatch Gate::quick() const {
     view.read(lines.of(input), 0, line);
     std::ranges::fill(got, 0);
     ref::fold(line, multipliers.data(), got);
-    const auto sums = sketch_.line(stacked_layer, term_index_, input);
+    const auto* sums = reinterpret_cast<const double*>(
+        &sketch_.layers[stacked_layer].sums[term_index_][input * ref::lanes_for(columns())]);
     const double start = initial_.line(lines.of(input));
     for (size_t at = 0; at < count; ++at) {
       slice.expected[at] = sums[at];

@@ -19,7 +19,7 @@ class Gate {
   // Compares the gate's sketch with the floor as its noise. An offender's channel is its column.
   [[nodiscard]] Mismatch quick() const;
 
-  [[nodiscard]] int64_t columns() const { return sketch_.columns(term_index_); }
+  [[nodiscard]] int64_t columns() const { return sketch_.columns[term_index_]; }
   // The size that an element has if its terms do not cancel by chance.
   [[nodiscard]] double size(int64_t input, int64_t channel) const {
     return std::sqrt(by_input_[input] * by_channel_[channel]);

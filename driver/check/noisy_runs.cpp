@@ -1,6 +1,7 @@
 #include "driver/check/noisy_runs.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numbers>
 
 #include "ref/random.hpp"
@@ -17,13 +18,11 @@ constexpr double kReach = 8;
 // The σ of a gate at which the runs have diverged.
 constexpr double kLargeNoise = 1.0 / 8;
 
-std::array<Kinks, kLanes> in_first_lane(Kinks kinks) { return {kinks}; }
-
 }  // namespace
 
 NoisyRuns::NoisyRuns(const NoiseModel& noise, WeightSizeCache& sizes, const ref::Block& block,
                      Kinks kinks, int round)
-    : Follower(noise.model, block, in_first_lane(kinks)),
+    : Follower(noise.model, block, {kinks}),
       noise_(noise),
       weight_sizes_(sizes),
       kinks_(kinks),
@@ -42,16 +41,32 @@ Lanes NoisyRuns::scales(int round) {
   return scales;
 }
 
-LaneKeys NoisyRuns::keys(Use use, uint64_t variety) const {
-  LaneKeys keys = keys_;
-  const auto of_use = static_cast<uint32_t>(ref::key_of(use, variety));
-  for (uint32_t& key : keys) key += of_use;
-  return keys;
+void NoisyRuns::perturb(Channels values, Use use) const {
+  const auto keys = keys_;
+  const auto of_use = static_cast<uint32_t>(ref::key_of(use));
+  double* runs = ref::as_doubles(values.data());
+  for (size_t at = 0; at < values.size(); ++at, runs += kLanes) {
+    const double exact = runs[0], size = sizes_[at] * 0x1p-31;
+#pragma omp simd
+    for (int lane = 0; lane < kLanes; ++lane) {
+      // The finaliser of MurmurHash3.
+      uint32_t bits = std::bit_cast<uint32_t>(static_cast<float>(runs[lane])) + keys[lane] + of_use;
+      bits = (bits ^ (bits >> 16)) * 0x85ebca6b;
+      bits = (bits ^ (bits >> 13)) * 0xc2b2ae35;
+      runs[lane] += static_cast<int32_t>(bits ^ (bits >> 16)) * size;
+    }
+    runs[0] = exact;
+  }
 }
 
 std::span<double> NoisyRuns::sigmas_of(ref::ConstChannels values) {
   sizes_.resize(values.size());
-  measure_sigmas(values, sizes_);
+  for (size_t at = 0; at < values.size(); ++at) {
+    double squares = 0;
+    for (int lane = 1; lane < kLanes; ++lane)
+      squares += std::pow(values[at][lane] - values[at][0], 2);
+    sizes_[at] = std::sqrt(squares * (1.0 / (kLanes - 1)));
+  }
   return sizes_;
 }
 
@@ -86,7 +101,7 @@ void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::Con
     output[at] = before_[at];
     output[at][0] = exact;
   }
-  perturb(output, sizes_, keys(Use::sum));
+  perturb(output, Use::sum);
   if (model_.is_low_precision()) round(output, model_.storage());
 }
 
@@ -97,7 +112,7 @@ void NoisyRuns::activate(ref::Activation function, Channels values, double linea
   }
   // With a σ near 1 the function is a jump, which a few runs could all miss. They go further out.
   for (double& size : sigmas_of(values)) size *= kReach * size / (size + 1);
-  perturb(values, sizes_, keys(Use::jump));
+  perturb(values, Use::jump);
   before_.assign(values.begin(), values.end());
   Follower::activate(function, values, linear_scale);
 
@@ -106,12 +121,14 @@ void NoisyRuns::activate(ref::Activation function, Channels values, double linea
   const double relative = model_.storage().roundoff() / 2;
   for (size_t at = 0; at < values.size(); ++at)
     sizes_[at] = 0.7 * error + relative * std::abs(values[at][0]);
-  perturb(values, sizes_, keys(Use::activation));
+  perturb(values, Use::activation);
   // The other half of the error's variance keeps one sign, on each side of 0.
-  std::array<Lanes, 2> offsets{Lanes{} - 1e-9, Lanes{} + 1e-9};
-  perturb(offsets, std::array{1.0, 1.0}, keys(Use::offset, static_cast<uint64_t>(function)));
-  ref::transform(offsets, [&](double side) { return std::copysign(0.4 * error, side); });
-  offsets[0][0] = offsets[1][0] = 0;
+  std::array<Lanes, 2> offsets{};
+  for (const int side : {0, 1}) {
+    for (int lane = 1; lane < kLanes; ++lane)
+      offsets[side][lane] =
+          (ref::key_of(keys_[lane], function, side) % 2 == 0 ? 0.4 : -0.4) * error;
+  }
   // The last term keeps an overflow's NaN.
   for (size_t at = 0; at < values.size(); ++at)
     values[at] += offsets[before_[at][0] > 0 ? 1 : 0] + 0 * before_[at];
@@ -148,7 +165,7 @@ void NoisyRuns::rectify(Channels values) {
 void NoisyRuns::differentiate_relu(Channels inputs) {
   for (double& size : sigmas_of(inputs)) size *= kReach;
   before_.assign(inputs.begin(), inputs.end());
-  perturb(before_, sizes_, keys(Use::jump));
+  perturb(before_, Use::jump);
   Follower::differentiate_relu(inputs);
   for (size_t at = 0; at < inputs.size(); ++at) {
     const Lanes& moved = before_[at];
@@ -194,7 +211,7 @@ void NoisyRuns::round_scaled(Channels values, const ref::Format& format, const L
 void NoisyRuns::quantize(Channels values) {
   const double least = 256 * kRoundoff / model_.problem.quantization->scale;
   for (double& size : sigmas_of(values)) size = least + 3 * size;
-  perturb(values, sizes_, keys(Use::jump));
+  perturb(values, Use::jump);
   Arithmetic::quantize(values);  // NOLINT(bugprone-parent-virtual-call): the runs cover ties
 }
 

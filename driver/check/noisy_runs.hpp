@@ -10,7 +10,6 @@
 #include "driver/check/divergence.hpp"
 #include "driver/check/follower.hpp"
 #include "driver/check/noise_model.hpp"
-#include "driver/check/perturb.hpp"
 #include "driver/check/product_noise.hpp"
 
 namespace benchrnn {
@@ -37,9 +36,11 @@ class NoisyRuns final : public Follower {
 
  private:
   // Each kind of error has its own random numbers.
-  enum class Use : uint8_t { sum, jump, activation, offset };
-  [[nodiscard]] LaneKeys keys(Use use, uint64_t variety = 0) const;
-  // The result is in sizes_.
+  enum class Use : uint8_t { sum, jump, activation };
+  // Adds up to sizes_[at] to each run of values[at], with either sign. The share that is added
+  // depends only on the run, the use and the value, taken to f32's precision.
+  void perturb(ref::Channels values, Use use) const;
+  // Each value's σ, in sizes_.
   std::span<double> sigmas_of(ref::ConstChannels values);
   void diverge();
   void round_scaled(ref::Channels values, const ref::Format& format, const ref::Lanes& scales);
@@ -48,7 +49,7 @@ class NoisyRuns final : public Follower {
   WeightSizeCache& weight_sizes_;
   Kinks kinks_;
   bool adds_in_order_;
-  LaneKeys keys_{};
+  std::array<uint32_t, ref::kLanes> keys_{};
   std::vector<double> sizes_;
   ref::Lanes scales_, gate_scales_;
   std::vector<ref::Lanes> before_;

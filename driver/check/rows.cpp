@@ -34,15 +34,6 @@ double gain_of(const ref::Problem& problem, Tensor tensor) {
   return is_gradient(tensor) ? std::sqrt(std::max(gathered, 1.0)) : 1;
 }
 
-bool is_quantized(const ref::Problem& problem, Tensor tensor) {
-  return problem.quantization && tensor != Tensor::dst_iter_c;
-}
-
-// The distance between two levels, in the units of a quantised tensor.
-double level_of(const ref::Model& model, Tensor tensor) {
-  return holds_levels(model, tensor) ? 1 : 1 / level_units(model.problem, tensor).scale;
-}
-
 }  // namespace
 
 Inflow inflow_of(const ref::Model& model, int64_t row) {
@@ -63,57 +54,50 @@ RowComparison::RowComparison(const NoiseModel& noise)
 
 Findings RowComparison::quick(const ref::Tape& tape, int lane, int64_t row,
                               const std::vector<bool>& ties) {
+  comparisons_.clear();
   row_ = row;
   ties_ = ties;
-  distance_ = 0;
-  Findings findings;
-  for (const Tensor tensor : tensors_) {
-    tensor_ = tensor;
-    Comparison comparison(noise_.deviations(), noise_.resolution());
-    compare(tape, lane, false, comparison);
-    findings.mismatches[tensor] = comparison.mismatch();
-  }
-  return findings;
+  return compare(tape, lane, false);
 }
 
 Findings RowComparison::with_runs(const ref::Tape& tape, int64_t row,
                                   const Divergence& divergence) {
-  if (rounds_.empty()) inflow_ = inflow_of(model_, row);
-  rounds_.resize(tensors_.size(), Comparison(noise_.deviations(), noise_.resolution()));
+  if (comparisons_.empty()) inflow_ = inflow_of(model_, row);
   row_ = row;
   divergence_ = divergence;
+  return compare(tape, 0, true);
+}
+
+Findings RowComparison::compare(const ref::Tape& tape, int lane, bool has_runs) {
+  comparisons_.resize(tensors_.size(), {noise_.deviations(), noise_.resolution()});
+  distance_ = 0;
   Findings findings;
   for (size_t at = 0; at < tensors_.size(); ++at) {
     tensor_ = tensors_[at];
-    rounds_[at].start_round();
-    compare(tape, 0, true, rounds_[at]);
-    findings.mismatches[tensor_] = rounds_[at].mismatch();
+    if (has_runs) comparisons_[at].start_round();
+    compare_tensor(tape.outputs[tensor_], lane, has_runs, comparisons_[at]);
+    findings.mismatches[tensor_] = comparisons_[at].mismatch();
   }
   return findings;
 }
 
-void RowComparison::compare(const ref::Tape& tape, int lane, bool has_runs,
-                            Comparison& comparison) {
+void RowComparison::compare_tensor(const ref::Series& output, int lane, bool has_runs,
+                                   Comparison& comparison) {
   const ref::View& view = model_.tensors[tensor_];
-  const ref::Series& output = tape.outputs[tensor_];
   got_.resize(output.width);
   slice_.resize(output.width);
   floor_ = noise_.floor_of(tensor_);
-  double inflow = is_gradient(tensor_) ? inflow_.backward : inflow_.forward;
-  inflow *= gain_of(model_.problem, tensor_);
-  slack_ = 0;
-  if (const auto& grid = model_.problem.quantization) {
-    // A tie that goes the other way moves later states by about a tenth of a level.
-    tie_variance_ = std::pow(holds_levels(model_, tensor_) ? 0.1 : 0.1 / grid->scale, 2);
-  }
-  if (is_quantized(model_.problem, tensor_)) {
-    const double level = level_of(model_, tensor_);
-    const double one = level * model_.problem.quantization->scale;
+  levels_ = {};
+  double inflow = gain_of(model_.problem, tensor_) *
+                  (is_gradient(tensor_) ? inflow_.backward : inflow_.forward);
+  if (model_.problem.quantization) {
+    const ref::Units units = level_units(model_.problem, tensor_);
     const bool is_sum =
         tensor_ == Tensor::dst_layer && model_.problem.direction == ref::Direction::sum;
-    slack_ = is_sum ? level : level / 2;
-    floor_.absolute = (floor_.absolute + floor_.relative) * one * one;
-    inflow *= one;
+    levels_ = holds_levels(model_, tensor_) ? Levels{1, 0} : Levels{1 / units.scale, units.shift};
+    if (tensor_ != Tensor::dst_iter_c) levels_.slack = (is_sum ? 1 : 0.5) * levels_.step;
+    floor_.absolute = (floor_.absolute + floor_.relative) * std::pow(levels_.step * units.scale, 2);
+    inflow *= levels_.step * units.scale;
   }
   Scores whole;
   double recent = 0;
@@ -139,22 +123,20 @@ void RowComparison::read_slice(ref::ConstChannels computed, int lane) {
   for (size_t at = 0; at < computed.size(); ++at) expected[at] = computed[at][lane];
   const double typical = slice_.signal = typical_size(expected);
   const double relative = floor_.relative / 2;
-  const bool meets_tie = !ties_.empty() && (tensor_ != Tensor::dst_layer || ties_[index_]);
-  const double shared = (meets_tie ? tie_variance_ : 0) + relative * typical * typical +
-                        floor_.absolute + variance_of_divergence();
+  double shared = relative * typical * typical + floor_.absolute + variance_of_divergence();
+  // A tie that goes the other way moves later states by about a tenth of a level.
+  if (!ties_.empty() && (tensor_ != Tensor::dst_layer || ties_[index_]))
+    shared += std::pow(levels_.step / 10, 2);
   for (size_t at = 0; at < computed.size(); ++at) {
     slice_.error[at] = got_[at] - expected[at];
     slice_.variance[at] = relative * expected[at] * expected[at] + shared;
   }
-  if (slack_ == 0) return;
+  if (levels_.slack == 0) return;
   // The error is what rounding the expected value cannot explain, and the distance from a level.
-  const double level = level_of(model_, tensor_);
-  const double zero =
-      holds_levels(model_, tensor_) ? 0 : level_units(model_.problem, tensor_).shift;
   for (size_t at = 0; at < computed.size(); ++at) {
-    const double levels = got_[at] / level + zero;
-    slice_.error[at] = std::max(std::abs(slice_.error[at]) - slack_, 0.0) +
-                       std::abs(levels - ref::nearest_integer(levels)) * level;
+    const double level = got_[at] / levels_.step + levels_.of_zero;
+    slice_.error[at] = std::max(std::abs(slice_.error[at]) - levels_.slack, 0.0) +
+                       std::abs(level - ref::nearest_integer(level)) * levels_.step;
   }
 }
 
@@ -181,7 +163,7 @@ Offender RowComparison::describe(size_t channel) const {
   return {.index = view.index_of(index_ * problem.batch + row_, at),
           .expected = slice_.expected[channel],
           .got = got_[channel],
-          .allowed = slack_,
+          .allowed = levels_.slack,
           .steps_before = position(is_reversed != is_gradient(tensor_))};
 }
 

@@ -28,17 +28,24 @@ class RowComparison {
   [[nodiscard]] double distance() const { return distance_; }
 
  private:
+  // An int8 problem's levels, in a tensor's units.
+  struct Levels {
+    double step = 0, of_zero = 0;
+    double slack = 0;  // what rounding to them may add; 0 for a tensor that is not rounded
+  };
+
   void read_slice(ref::ConstChannels computed, int lane);
   // The number of steps that a direction takes before the slice at hand.
   [[nodiscard]] int64_t position(bool is_reversed) const;
   [[nodiscard]] double variance_of_divergence() const;
   [[nodiscard]] Offender describe(size_t channel) const;
-  void compare(const ref::Tape& tape, int lane, bool has_runs, Comparison& comparison);
+  Findings compare(const ref::Tape& tape, int lane, bool has_runs);
+  void compare_tensor(const ref::Series& output, int lane, bool has_runs, Comparison& comparison);
 
   const NoiseModel& noise_;
   const ref::Model& model_ = noise_.model;
   std::vector<ref::Tensor> tensors_;
-  std::vector<Comparison> rounds_;  // by tensor
+  std::vector<Comparison> comparisons_;  // by tensor
   Inflow inflow_;
   Divergence divergence_;
   std::vector<bool> ties_;
@@ -48,8 +55,7 @@ class RowComparison {
   ref::Tensor tensor_{};
   int64_t row_ = 0, index_ = 0;
   Floor floor_{};
-  double slack_ = 0;  // what rounding to 8-bit levels may add
-  double tie_variance_ = 0;
+  Levels levels_;
   Slice slice_;
   std::vector<double> got_;
 };

@@ -4,18 +4,23 @@
 #pragma once
 
 #include <array>
-#include <span>
 #include <vector>
 
-#include "ref/outer_products.hpp"
 #include "ref/route.hpp"
 #include "ref/tape.hpp"
 
 namespace benchrnn {
 
 // The sketches of all parameters' gradients, with the sizes of the terms that they add up.
-class Sketch {
- public:
+struct Sketch {
+  // An energy is a sum of squares over steps and rows.
+  struct Layer {
+    std::vector<std::vector<ref::Lanes>> sums;  // by term; each input's columns fill whole Lanes
+    std::vector<double> term_energies;          // of all products of a term
+    std::array<std::vector<double>, ref::kMaxSeries> energies;  // by series and channel
+    std::vector<double> carried_energies;  // of the gradient that a channel carries between steps
+  };
+
   explicit Sketch(const ref::Problem& problem);
 
   // Adds the rows that the tape holds.
@@ -23,39 +28,14 @@ class Sketch {
   // Moves the other's sums into this one.
   void absorb(Sketch& other);
 
-  [[nodiscard]] const std::vector<ref::Term>& terms() const { return terms_; }
-  // Distinct, of either sign, and of size 1 to 2.
-  [[nodiscard]] const std::vector<double>& multipliers() const { return multipliers_; }
-  // A term without an operand is cheap, and has a column for each channel.
-  [[nodiscard]] int64_t columns(size_t term) const;
-  [[nodiscard]] std::span<const double> line(int64_t stacked_layer, size_t term,
-                                             int64_t input) const;
-  // Each channel's summed squares.
-  [[nodiscard]] std::span<const double> energies(int64_t stacked_layer, int series) const;
-  // Likewise, of the gradient that each hidden channel carries from step to step.
-  [[nodiscard]] std::span<const double> carried_energies(int64_t stacked_layer) const;
-  // The summed squares of all products of the term.
-  [[nodiscard]] double energy(int64_t stacked_layer, size_t term) const;
+  std::vector<ref::Term> terms;
+  std::vector<int64_t> columns;     // by term; one without an operand has a column for each channel
+  std::vector<double> multipliers;  // distinct, of either sign, and of size 1 to 2
+  std::vector<Layer> layers;        // stacked
 
  private:
-  [[nodiscard]] int64_t folded(int64_t width) const;
-  [[nodiscard]] double* at(int64_t stacked_layer, size_t offset) const;
-  void add_energies(int64_t stacked_layer, const ref::LayerTape& tape, const ref::Route& route,
-                    int64_t position);
-  void add_products(int64_t stacked_layer, const ref::LayerTape& tape, int gradient, int64_t first,
-                    int64_t count);
-
-  std::vector<ref::Term> terms_;
-  int64_t block_;  // the most channels in a column
-  std::vector<double> multipliers_;
-  std::array<int64_t, ref::kMaxSeries> widths_{};  // 0 for a series that no term uses
-  // In Lanes, within a layer. A term's sums follow one Lanes for its energy.
-  std::array<size_t, ref::kMaxSeries> energy_offsets_{};
-  std::vector<size_t> term_offsets_;
-  int64_t hidden_channels_;
-  size_t carried_offset_ = 0, layer_size_ = 0;
-  ref::LaneArray sums_, columns_;
-  ref::OuterProducts products_;
+  void add_energies(Layer& layer, const ref::LayerTape& tape, const ref::Route& route) const;
+  void add_products(Layer& layer, const ref::LayerTape& tape, int64_t first, int64_t count) const;
 };
 
 }  // namespace benchrnn

@@ -62,6 +62,21 @@ std::string mistrust_reason(const Findings& findings, const ref::Model& model) {
                      std::floor(1000 * (1 - unjudged / all)) / 10, fmt::join(causes, "; "));
 }
 
+// A wider activation error under which nothing fails, if a fast-math kernel could have it; or 0.
+double explaining_activation_error(const ref::Model& model, const InitialGradients& initial,
+                                   double activation_error, const Findings& findings) {
+  // Twice the error of the GPU's tanh.approx instruction.
+  constexpr double kWidest = 16384;
+  const double least = activation_error * findings.error_ratio();
+  const auto explains = [&](double wider) {
+    return !check_outputs(model, initial, wider).has_failure();
+  };
+  if (!model.problem.has_activation() || !(least < kWidest) || !explains(kWidest)) return 0;
+  double wider = std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
+  while (wider < kWidest && !explains(wider)) wider *= 2;
+  return wider;
+}
+
 }  // namespace
 
 Verdict verdict_on(const ref::Model& model, const InitialGradients& initial,
@@ -71,7 +86,7 @@ Verdict verdict_on(const ref::Model& model, const InitialGradients& initial,
                   findings.error_ratio()};
   if (findings.has_failure()) {
     verdict.explaining_activation_error =
-        explaining_activation_error(model, initial, activation_error, findings).value_or(0);
+        explaining_activation_error(model, initial, activation_error, findings);
   }
   return verdict;
 }
