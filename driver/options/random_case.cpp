@@ -116,12 +116,14 @@ class Draw {
   void stretch(ref::Shape& shape) {
     const size_t kind = below(200);
     if (kind >= 10) return;
+    // In fewer bits, the gradient would underflow on its way down a deep stack.
+    const bool is_f32 = c_.config == kConfigs.data() && c_.problem.math == ref::Math::strict;
     shape.hidden_channels = one_of({4, 8, 13, 16});
     shape.batch = one_of({1, 2, 3});
     if (kind == 0) {
       shape = {.steps = one_of({2, 33, 257}), .hidden_channels = one_of({1, 2, 4})};
       shape.batch = 66000 / shape.steps + 1;
-    } else if (kind <= 3 && !c_.problem.has_attention()) {
+    } else if (kind <= 4 && !c_.problem.has_attention() && is_f32) {
       shape.layers = one_of({12, 33, 40});
     } else {
       shape.steps = one_of({65, 129, 300, 600});
