@@ -13,7 +13,7 @@ dependencies:
   - fmt=12.2.0
   - nlohmann_json=3.12.0
   - pugixml=1.15
-  - xtensor=0.27.1
+  - libzip=1.12.1
   - xxhash=0.8.3
   - gtest=1.18.0
   - libjemalloc=5.3.1

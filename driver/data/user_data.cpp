@@ -1,16 +1,16 @@
 #include "driver/data/user_data.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "driver/arrays/data_set.hpp"
+#include "driver/arrays/npy.hpp"
 #include "driver/data/lines.hpp"
-#include "driver/data/npy.hpp"
 #include "driver/model/usage_error.hpp"
-#include "driver/options/words.hpp"
 #include "ref/simd/convert.hpp"
 #include "ref/sweep.hpp"
 
@@ -24,41 +24,88 @@ fs::path file_of(const std::string& folder, Tensor tensor, std::string_view kind
   return fs::path(folder) / fmt::format("{}{}.npy", ref::name_of(tensor), kind);
 }
 
-// A link that leads nowhere counts, so that reading it fails.
-bool has_file(const std::string& folder, Tensor tensor) {
-  return fs::exists(fs::symlink_status(file_of(folder, tensor)));
+void check_shape(const ArrayFile& file, Tensor tensor, const ref::View& view) {
+  const NpyHeader header(file);
+  const std::span expected = std::span(view.dims).first(view.rank);
+  if (!std::ranges::equal(header.sizes, expected)) {
+    file.refuse(fmt::format("its shape is ({}); expected ({}) for this problem's ({})",
+                            fmt::join(header.sizes, ", "), fmt::join(expected, ", "),
+                            fmt::join(axes_of(tensor), ", ")));
+  }
+  if (format_of(view.type).bytes == 2 && (header.type == "i2" || header.type == "u2")) {
+    file.refuse(
+        "16-bit integers could be numbers or bits; save numbers as float32, and the bits of bf16 "
+        "with .view('V2')");
+  }
 }
 
-// A misspelt file must not give way to generated data in silence.
-void check_data_folder(const Case& c) {
-  std::vector<std::string> names;
-  for (const Tensor tensor : ref::kTensors) {
-    if (!ref::is_output(tensor)) names.push_back(file_of("", tensor));
+// An array that says what int8 levels mean: one value, or one for each of so many channels.
+struct Scales {
+  std::string_view name;
+  std::span<float> values;
+  std::vector<float>* list = nullptr;  // that holds the values, if there may be several
+  int64_t channels = 1;
+};
+
+std::vector<Scales> scales_of(ref::Problem& problem) {
+  if (!problem.quantization) return {};
+  ref::Quantization& grid = *problem.quantization;
+  std::vector<Scales> all{{kDataScale, {&grid.scale, 1}},
+                          {kDataShift, {&grid.shift, 1}},
+                          {kWeightScales, grid.weight_scales, &grid.weight_scales,
+                           problem.gates() * problem.hidden_channels}};
+  if (problem.projection) {
+    all.push_back({kProjectionScales, grid.projection_scales, &grid.projection_scales,
+                   problem.output_channels});
   }
-  for (const fs::path& file : npy_files(c.data_directory)) {
-    const fs::path kind = file.stem().extension();
-    if (kind == ".expected" || kind == ".actual" || kind == ".initial") continue;
-    if (std::ranges::count(names, file.filename().string()) > 0) continue;
-    throw UsageError(fmt::format("{}: no input has this name; expected one of {}", file.string(),
-                                 join(Names(names.begin(), names.end()), ", ")));
+  return all;
+}
+
+std::vector<float> read_scales(const Case& c, const ArrayFile& file, const Scales& scales) {
+  const NpyReader reader(file);
+  const int64_t count = reader.header().elements();
+  if (count != 1 && count != scales.channels) {
+    file.refuse(fmt::format("it has {} values; expected one{}", count,
+                            scales.channels == 1 ? "" : fmt::format(" or {}", scales.channels)));
   }
-  bool has_input = false;
+  const ref::Format& levels = format_of(c.config->src_layer);
+  const double lowest = scales.name == kDataShift ? levels.lowest : 1e-20;
+  const double highest = scales.name == kDataShift ? levels.highest : 1e20;
+  const std::vector<double> values = reader.read_all();
+  for (const double value : values) {
+    if (!(value >= lowest && value <= highest))
+      file.refuse(fmt::format("it holds {}; expected {:g} to {:g}", value, lowest, highest));
+  }
+  return {values.begin(), values.end()};
+}
+
+std::vector<std::string> check_data(const Case& c) {
+  const DataSet data(c.data_directory);
+  std::vector<std::string> used;
   for (const Tensor tensor : ref::kTensors) {
-    const ref::View view = ref::View::dense(tensor, c.problem, ref::Type::f32);
-    if (ref::is_output(tensor) || !has_file(c.data_directory, tensor)) continue;
+    const ref::View view = ref::View::dense(tensor, c.problem, c.config->type_of(tensor));
+    const ArrayFile* file = data.find(name_of(tensor));
+    if (file == nullptr) continue;
     if (!view && ref::role_of(tensor) == ref::Role::parameter) {
-      throw UsageError(fmt::format("{}: this problem has no such weights; add --with-{}=true",
-                                   file_of(c.data_directory, tensor).string(),
-                                   tensor == Tensor::weights_peephole ? "peephole" : "projection"));
+      file->refuse(fmt::format("this problem has no such weights; add --with-{}=true",
+                               tensor == Tensor::weights_peephole ? "peephole" : "projection"));
     }
     if (!view) continue;
-    const NpyReader checked(file_of(c.data_directory, tensor), view);
-    has_input = true;
+    check_shape(*file, tensor, view);
+    used.push_back(file->name());
   }
-  if (!has_input) {
-    throw UsageError(fmt::format(
-        "--data={}: it holds no input of this problem, such as src_layer.npy", c.data_directory));
+  ref::Problem problem = c.problem;
+  if (c.config->is_int8()) problem.quantization.emplace();
+  for (const Scales& scales : scales_of(problem)) {
+    const ArrayFile* file = data.find(scales.name);
+    if (file == nullptr) continue;
+    read_scales(c, *file, scales);
+    used.push_back(file->name());
   }
+  if (!used.empty()) return used;
+  throw UsageError(fmt::format(
+      "--data={}: it holds no input of this problem, such as src_layer.npy{}{}", c.data_directory,
+      data.candidates().empty() ? "" : "; not used: ", fmt::join(data.candidates(), ", ")));
 }
 
 // The folder might hold the user's own tensors, or those of another case.
@@ -68,7 +115,7 @@ void check_dump_folder(const std::string& folder) {
   if (error || access(folder.c_str(), W_OK) != 0) {
     throw UsageError(fmt::format("--dump={}: cannot write there", folder));
   }
-  if (!npy_files(folder).empty()) {
+  if (!files_in(folder, ".npy").empty()) {
     throw UsageError(
         fmt::format("--dump={}: it already holds .npy files; name a new folder", folder));
   }
@@ -87,14 +134,14 @@ void avoid_ties(double scale, std::span<double> values) {
   }
 }
 
-[[noreturn]] void refuse_line(const fs::path& path, const NpyReader& file, const ref::View& view,
+[[noreturn]] void refuse_line(const ArrayFile& source, const NpyReader& file, const ref::View& view,
                               int64_t line) {
   const ref::Format& format = format_of(view.type);
   std::vector<double> values(view.width());
   file.read(line, values);
   const auto bad =
       std::ranges::find_if_not(values, [&](double value) { return can_hold(format, value); });
-  throw UsageError(fmt::format("{}: element {} is {}; expected {} from {:g} to {:g}", path.string(),
+  throw UsageError(fmt::format("{}: element {} is {}; expected {} from {:g} to {:g}", source.name(),
                                line * view.width() + (bad - values.begin()), *bad,
                                format.is_integer() ? "8-bit levels" : "numbers", format.lowest,
                                format.highest));
@@ -107,26 +154,36 @@ void dump_view(const fs::path& path, const ref::View& view) {
 
 }  // namespace
 
-std::vector<fs::path> npy_files(const std::string& folder) {
-  std::vector<fs::path> files;
-  std::error_code missing;
-  for (const auto& entry : fs::directory_iterator(folder, missing)) {
-    const fs::path& path = entry.path();
-    const bool is_npy = path.extension() == ".npy" || path.extension() == ".NPY";
-    if (is_npy && !path.filename().string().starts_with('.')) files.push_back(path);
-  }
-  return files;
+std::vector<std::string> check_folders(const Case& c) {
+  std::vector<std::string> used;
+  if (!c.data_directory.empty()) used = check_data(c);
+  if (!c.dump_directory.empty()) check_dump_folder(c.dump_directory);
+  return used;
 }
 
-void check_folders(const Case& c) {
-  if (!c.data_directory.empty()) check_data_folder(c);
-  if (!c.dump_directory.empty()) check_dump_folder(c.dump_directory);
+void read_user_scales(const Case& c, ref::Problem& problem) {
+  if (c.data_directory.empty()) return;
+  const DataSet data(c.data_directory);
+  for (const Scales& scales : scales_of(problem)) {
+    const ArrayFile* file = data.find(scales.name);
+    if (file == nullptr) continue;
+    const std::vector<float> values = read_scales(c, *file, scales);
+    if (scales.list != nullptr) {
+      *scales.list = values;
+    } else {
+      scales.values[0] = values[0];
+    }
+  }
 }
 
 std::optional<double> read_user_tensor(const std::string& folder, const ref::Problem& problem,
                                        Tensor tensor, const ref::View& view) {
-  if (folder.empty() || !has_file(folder, tensor)) return std::nullopt;
-  const NpyReader file(file_of(folder, tensor), view);
+  if (folder.empty()) return std::nullopt;
+  const DataSet data(folder);
+  const ArrayFile* source = data.find(name_of(tensor));
+  if (source == nullptr) return std::nullopt;
+  check_shape(*source, tensor, view);
+  const NpyReader file(*source);
   const ref::Format& format = format_of(view.type);
   const bool has_ties = problem.quantization && tensor == Tensor::src_iter && !format.is_integer();
   std::vector<double> energies(view.lines());  // below 0 for a line that the view cannot hold
@@ -143,12 +200,22 @@ std::optional<double> read_user_tensor(const std::string& folder, const ref::Pro
     if (format.significand_bits < 24) round_to(format, into);
   });
   if (const auto bad = std::ranges::find(energies, -1); bad != energies.end())
-    refuse_line(file_of(folder, tensor), file, view, bad - energies.begin());
+    refuse_line(*source, file, view, bad - energies.begin());
   return std::sqrt(std::reduce(energies.begin(), energies.end()) /
                    static_cast<double>(view.elements()));
 }
 
-void dump_inputs(const std::string& folder, const ref::PerTensor<ref::View>& views) {
+void dump_inputs(const std::string& folder, const ref::Problem& problem,
+                 const ref::PerTensor<ref::View>& views) {
+  ref::Problem copy = problem;
+  for (const Scales& scales : scales_of(copy)) {
+    dump_view(fs::path(folder) / fmt::format("{}.npy", scales.name),
+              {reinterpret_cast<std::byte*>(scales.values.data()),
+               ref::Type::f32,
+               1,
+               {std::ssize(scales.values)},
+               {1}});
+  }
   for (const Tensor tensor : ref::kTensors) {
     const ref::View& view = views[tensor];
     if (view && !ref::is_output(tensor)) dump_view(file_of(folder, tensor), view);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/arrays/data_set.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/batch_words.hpp"
 #include "driver/options/files.hpp"
@@ -70,6 +71,7 @@ class Reader {
     // --version then describes the backend in force.
     if (run_.version && !settings_.items(*find_case_option("backend")).empty()) read_word("sic1");
     const bool runs_cases = !(run_.help || run_.version || run_.merge || run_.compare);
+    if (runs_cases && has_unused_data_) read_implied_problem();
     if (runs_cases && has_problem_ && !unused_option_.empty()) {
       throw UsageError(fmt::format(
           "command line: {}: an option applies to the problems after it, and none follows; move it "
@@ -109,10 +111,31 @@ class Reader {
     } else if (run_.merge || run_.compare) {
       run_.stored_runs.emplace_back(word);
     } else {
-      const Descriptor descriptor = read_descriptor(word);
-      emit({settings_, settings_.combinations(),
-            [&](const CaseVisitor& visit) { settings_.expand(descriptor, visit); }});
+      if (word.empty()) throw UsageError("an empty word is no problem, and no option");
+      read_problem(word);
     }
+  }
+
+  void read_problem(std::string_view word) {
+    const std::vector<std::string>& data = settings_.items(*find_case_option("data"));
+    const Descriptor descriptor =
+        data.empty() ? read_descriptor(word) : read_descriptor(word, sizes_in(data[0]));
+    emit({settings_, settings_.combinations(),
+          [&](const CaseVisitor& visit) { settings_.expand(descriptor, visit); }});
+  }
+
+  const ref::Shape& sizes_in(const std::string& data) {
+    if (!data_sizes_.contains(data)) data_sizes_[data] = DataSet(data).sizes();
+    return data_sizes_[data];
+  }
+
+  // The files of a --data that no problem follows make one.
+  void read_implied_problem() try {
+    if (!std::filesystem::exists(settings_.first_case().data_directory))
+      throw UsageError("no such folder or archive");
+    read_problem("");
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("command line: --data: {}", error.what()));
   }
 
   void read_option(std::string_view name, std::optional<std::string_view> given,
@@ -128,6 +151,7 @@ class Reader {
       field.read(run_, text.empty() ? field.write(RunSettings()) : text);
     } else if (const CaseOption* option = find_case_option(name)) {
       settings_.set(*option, value(option->field.values));
+      if (name == "data") has_unused_data_ = open_files_.empty() && !given->empty();
       if (open_files_.empty() && unused_option_.empty()) unused_option_ = word;
     } else if (name == "batch") {
       read_batch(value("FILE"));
@@ -203,6 +227,7 @@ class Reader {
 
   void emit(const CaseGroup& group) {
     has_problem_ = true;
+    has_unused_data_ = false;
     unused_option_.clear();
     visit_(group);
   }
@@ -214,7 +239,8 @@ class Reader {
   std::vector<fs::path> open_files_, folders_;
   int64_t inclusions_ = 0, random_cases_ = 0;
   size_t batch_bytes_ = 0;
-  bool has_problem_ = false;
+  std::map<std::string, ref::Shape> data_sizes_;
+  bool has_problem_ = false, has_unused_data_ = false;
   std::string unused_option_;  // the first on the command line since the last problem
 };
 

@@ -59,7 +59,8 @@ std::vector<CaseOption> make_table() {
        F::real("ROUNDOFFS", &Case::activation_error, 0, 1 << 20),
        "the largest absolute error of the kernel's tanh and logistic, in units of 2^-24"},
       {"data", run, only_changed, 0, F::text("DIR", &Case::data_directory),
-       "read the .npy files there, named after the tensors, and generate the rest"},
+       "read this folder's or .npz archive's arrays, named after the tensors, and generate the "
+       "rest"},
       {"rerun", run, only_changed, 0, F::choice(&Case::rerun, {"small", "always", "never"}),
        "which cases run in a second set of buffers too; never: one load and run, with no decoy"},
       {"pick-impl", run, only_changed, 0, F::choice(&Case::pick, {"first", "fastest", "all"}),

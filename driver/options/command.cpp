@@ -51,8 +51,8 @@ void Command::survey(const CaseGroup& group) {
   if (count == 0 || first.mode == Mode::list) return;
   if (first.is_timed()) timed_cases_ += count;
 
-  if (!first.data_directory.empty() && !std::filesystem::is_directory(first.data_directory)) {
-    throw UsageError(fmt::format("--data={} is not a folder", first.data_directory));
+  if (!first.data_directory.empty() && !std::filesystem::exists(first.data_directory)) {
+    throw UsageError(fmt::format("--data={} is no folder or archive", first.data_directory));
   }
   if (!first.dump_directory.empty()) {
     const std::string folder =

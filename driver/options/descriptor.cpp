@@ -21,7 +21,7 @@ namespace {
 
 }  // namespace
 
-Descriptor read_descriptor(std::string_view word) {
+Descriptor read_descriptor(std::string_view word, const ref::Shape& known) {
   Descriptor descriptor;
   ref::Shape& shape = descriptor.shape;
   std::array<bool, kDimensions.size()> is_given{};
@@ -42,6 +42,17 @@ Descriptor read_descriptor(std::string_view word) {
     word.remove_prefix(digits.size());
     if (word.starts_with('_')) word.remove_prefix(1);
   }
+  for (size_t at = 0; at < kDimensions.size(); ++at) {
+    const auto size = kDimensions[at].size;
+    if (is_given[at] || known.*size == 0) continue;
+    if (known.*size > kLargestDimension)
+      throw UsageError(
+          fmt::format("the data's {} is over {}", kDimensions[at].key, kLargestDimension));
+    shape.*size = known.*size;
+  }
+  if (shape.state_channels == 0)
+    shape.state_channels =
+        known.output_channels > 0 ? known.output_channels : known.hidden_channels;
   if (shape.state_channels == 0) refuse("sic is missing");
   if (shape.input_channels == 0) shape.input_channels = shape.state_channels;
   if (shape.hidden_channels == 0) shape.hidden_channels = shape.state_channels;

@@ -31,7 +31,8 @@ struct Descriptor {
   std::string name;
 };
 
-Descriptor read_descriptor(std::string_view word);
+// `known` has the sizes that stand in for missing fields, and 0 for the others.
+Descriptor read_descriptor(std::string_view word, const ref::Shape& known = {0, 0, 0});
 std::string write_descriptor(const ref::Shape& shape, std::string_view name);
 
 // Whether the name, as it stands, is harmless in a shell command and in a CSV cell.

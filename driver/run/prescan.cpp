@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "driver/arrays/data_set.hpp"
 #include "driver/data/user_data.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/report/perf_line.hpp"
@@ -15,6 +16,14 @@ namespace benchrnn {
 namespace {
 
 constexpr double kHeavySeconds = 0.02;
+
+uint64_t digest_of_data(const std::string& path) {
+  uint64_t sum = std::filesystem::is_regular_file(path) ? digest_of_file(path) : 0;
+  for (const char* extension : {".npy", ".npz"}) {
+    for (const std::filesystem::path& file : files_in(path, extension)) sum += digest_of_file(file);
+  }
+  return sum;
+}
 
 }  // namespace
 
@@ -46,7 +55,7 @@ Prescan prescan_cases(Command& command) {
   const RunSettings& settings = command.settings();
   Prescan prescan{Sharder(settings.shard.count), 0, {}};
   uint64_t digest = (settings.fail_on_skip ? 1 : 0) + (settings.fail_on_mistrust ? 2 : 0);
-  std::set<std::string> data_folders;
+  std::set<std::string> data_paths, used_files;
   std::string perf_template = Case().perf_template;
   command.for_each_case([&](int64_t index, const Case& c) {
     stop_if_interrupted();
@@ -54,14 +63,19 @@ Prescan prescan_cases(Command& command) {
     const double cost = estimated_seconds(c);
     prescan.cost += cost;
     prescan.sharder.preview(index, cost);
-    if (c.mode != Mode::list && c.invalidity().empty()) check_folders(c);
+    if (c.mode != Mode::list && c.invalidity().empty()) {
+      for (const std::string& name : check_folders(c)) used_files.insert(name);
+      if (!c.data_directory.empty()) data_paths.insert(c.data_directory);
+    }
     if (settings.json_path.empty()) return;
     digest = digest_of(repro_line(c) + (index < c.start ? " before --start" : ""), digest);
-    if (!c.data_directory.empty()) data_folders.insert(c.data_directory);
   });
-  // A sum, since a folder lists its files in no order.
-  for (const std::string& folder : data_folders) {
-    for (const std::filesystem::path& file : npy_files(folder)) digest += digest_of_file(file);
+  for (const std::string& path : data_paths) {
+    const DataSet data(path);
+    for (const std::string& name : data.candidates()) {
+      if (!used_files.contains(name)) fmt::print(stderr, "warning: no case uses {}\n", name);
+    }
+    if (!settings.json_path.empty()) digest += digest_of_data(path);
   }
   prescan.digest = fmt::format("{:016x}", digest);
   return prescan;

@@ -108,6 +108,7 @@ void Job::create() {
   stage([&] {
     if (skip_if_too_large(tensor_bytes(case_))) return;
     problem_ = complete_problem(case_);
+    read_user_scales(case_, problem_);
     const Stopwatch stopwatch;
     primitive_.emplace(case_, problem_, tried_);
     const benchrnn_plan& plan = primitive_->plan();
@@ -151,7 +152,8 @@ void Job::fill() {
   stage([&] {
     if (case_.mode == Mode::create || (case_.is_timed() && !case_.is_checked())) return;
     runs_.emplace(case_, problem_, *primitive_);
-    if (!case_.dump_directory.empty()) dump_inputs(case_.dump_directory, runs_->first().views());
+    if (!case_.dump_directory.empty())
+      dump_inputs(case_.dump_directory, problem_, runs_->first().views());
   });
 }
 

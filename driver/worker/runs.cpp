@@ -59,6 +59,12 @@ void Runs::add_second_buffers() {
   second_->seal();
 }
 
+// A large case's time on a CPU is mostly its kernel's, so by default it runs once.
+bool Runs::has_decoy() const {
+  if (!case_.is_checked() || case_.rerun == Rerun::never) return false;
+  return has_second_buffers(case_) || case_.device().is_gpu || case_.is_timed();
+}
+
 Operands Runs::filled(const BufferStyle& style) const {
   Operands operands = primitive_.allocate_operands(style);
   fill_inputs(case_, problem_, operands.views());

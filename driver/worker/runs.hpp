@@ -31,7 +31,7 @@ class Runs {
   // The results of a new primitive that is loaded and run once, unless they equal `earlier`.
   [[nodiscard]] std::optional<Operands> run_afresh(const Operands& earlier) const;
 
-  [[nodiscard]] bool has_decoy() const { return case_.is_checked() && case_.rerun != Rerun::never; }
+  [[nodiscard]] bool has_decoy() const;
 
  private:
   [[nodiscard]] Operands filled(const BufferStyle& style) const;

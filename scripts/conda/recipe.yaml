@@ -30,7 +30,7 @@ requirements:
     - onednn 3.* omp*
     - pugixml
     - tbb-devel
-    - xtensor
+    - libzip
     - xxhash
   run:
     - libgomp

@@ -61,8 +61,8 @@ def save_truncated(path):
         ("src_layer", lambda path: path.write_bytes(b"\x93NUM"), "truncated, or not a .npy file"),
         (
             "src_layer",
-            lambda path: np.save(path, np.ones((3, 4, 5), int)),
-            "expected float16, float32",
+            lambda path: np.save(path, np.ones((3, 4, 5), complex)),
+            "its type is <c16; expected floats",
         ),
         ("src_layer", lambda path: np.save(path, np.full((3, 4, 5), np.nan)), "element 0 is nan"),
         ("src_layr", lambda path: np.save(path, normal(3, 4, 5)), "no input has this name"),

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "driver/arrays/npy.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/command.hpp"
 #include "driver/options/repro.hpp"
@@ -31,14 +32,15 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::string path = "/proc/self/fd/" + std::to_string(file);
   // The input may name no other file, and no pattern: regcomp can take any time on its own.
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  for (const char* word : {"batch", "from-verbose", "match"}) {
+  for (const char* word : {"batch", "from-verbose", "data", "match"}) {
     if (text.find(word) != std::string_view::npos) return -1;
   }
   if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != static_cast<ssize_t>(size))
     std::abort();
   const std::initializer_list<void (*)()> readers{
       [] { read_command("--batch=" + path); }, [] { read_command("--from-verbose=" + path); },
-      [] { const FailureList read(path); }, [] { read_stored_run(path); }};
+      [] { const FailureList read(path); }, [] { read_stored_run(path); },
+      [] { std::ignore = NpyReader({path}).read_all(); }};
   for (const auto read : readers) {
     try {
       read();

@@ -1,0 +1,43 @@
+// What --data names: a .npz archive, or a folder of .npy files and archives.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "driver/arrays/array_file.hpp"
+#include "ref/problem.hpp"
+
+namespace benchrnn {
+
+// The arrays that are no tensor, but say what int8 levels mean.
+inline constexpr std::string_view kDataScale = "data_scale", kDataShift = "data_shift",
+                                  kWeightScales = "weights_scales",
+                                  kProjectionScales = "projection_scales";
+
+class DataSet {
+ public:
+  // An empty or missing path has no arrays. Throws a UsageError for a misspelt name, since that
+  // must not give way to generated data in silence.
+  explicit DataSet(const std::string& path);
+
+  // By the name of an input or a scale. Null if there is none.
+  [[nodiscard]] const ArrayFile* find(std::string_view name) const;
+  // The name of every file that holds a tensor, or seems to. A dump's outputs are left out.
+  [[nodiscard]] const std::vector<std::string>& candidates() const { return candidates_; }
+  // The sizes that the arrays' shapes give; the others are 0.
+  [[nodiscard]] ref::Shape sizes() const;
+
+ private:
+  void add(const ArrayFile& file, const std::filesystem::path& name, bool must_be_known);
+  void add_archive(const std::filesystem::path& path, bool must_be_known);
+
+  std::map<std::string, ArrayFile, std::less<>> arrays_;
+  std::vector<std::string> candidates_;
+};
+
+// The folder's files with that extension in any letter case, but for hidden ones. Sorted.
+std::vector<std::filesystem::path> files_in(const std::string& folder,
+                                            std::string_view extension = {});
+
+}  // namespace benchrnn
