@@ -149,3 +149,24 @@ def test_a_report_of_the_first_release_still_opens(benchrnn, tmp_path):
     benchrnn("--mode=F", "--seed=5", "--json=new", "sic4", "sic8nit's a b", cwd=tmp_path)
     for earlier in (old, "merged"):
         assert "compared:2 " in benchrnn("--compare", earlier, "new", cwd=tmp_path).output
+
+
+def test_the_page_explains_each_verdict_and_labels_its_axes(faulty, tmp_path):
+    def page_of(*words):
+        faulty("wrong", *words, "--json=run", cwd=tmp_path, BENCHRNN_FAULT_IF="t>3")
+        assert make_page("page") == 0
+        return (tmp_path / "page").read_text()
+
+    def make_page(name):
+        command = [sys.executable, ROOT / "scripts/report.py", "run", "-o", name]
+        return subprocess.run(command, cwd=tmp_path, check=False).returncode
+
+    (tmp_path / "known").write_text("t=4 : see <bug> 12")
+    page = page_of("--known-failures=known", *THREE)
+    assert ("see &lt;bug&gt; 12" in page, 'class="bad"' in page) == (True, False)
+    assert "Invalid case: l&gt;1" in page
+    assert re.findall(r"<text[^>]*>([^<]*)", page) == ["0.001", "0.01", "0.1", "1"]
+    page = page_of("--shrink", "--mode=CP", "--fix-times-per-prb=9", "--against=onednn", *THREE)
+    assert re.search(r"l1t4mb1sic1.*dst_layer, step 0, row 0, channel 0: expected", page)
+    assert page.count('class="axis"') == 3
+    assert (make_page("known"), (tmp_path / "known").read_text()) == (2, "t=4 : see <bug> 12")
