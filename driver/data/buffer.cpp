@@ -1,5 +1,6 @@
 #include "driver/data/buffer.hpp"
 
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -14,6 +15,10 @@ Buffer::Buffer(size_t bytes, size_t alignment, const BufferStyle& style)
     : region_(take_region(bytes, style.guard_bytes, !style.is_for_timing)), poison_(style.poison) {
   const size_t last_place = (region_.bytes.size() - bytes) / alignment * alignment;
   bytes_ = region_.bytes.subspan(style.guarded_end == GuardedEnd::front ? 0 : last_place, bytes);
+  const size_t slack = band_before().size() / page_size() * page_size();
+  if (style.is_tight && slack > 0) {
+    if (mprotect(region_.bytes.data(), slack, PROT_NONE) == 0) closed_bytes_ = slack;
+  }
   poison_bands();
 }
 
@@ -31,12 +36,14 @@ void Buffer::move_to_front(bool keeps_contents) {
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(region_, other.region_);
   std::swap(bytes_, other.bytes_);
+  std::swap(closed_bytes_, other.closed_bytes_);
   std::swap(poison_, other.poison_);
   std::swap(seal_, other.seal_);
   return *this;
 }
 
 Buffer::~Buffer() {
+  if (closed_bytes_ > 0) mprotect(region_.bytes.data(), closed_bytes_, PROT_READ | PROT_WRITE);
   if (!region_.bytes.empty()) return_region(region_);
 }
 

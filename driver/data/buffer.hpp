@@ -20,6 +20,8 @@ struct BufferStyle {
   // Then on small pages, as an application has, though huge ones fill faster.
   bool is_for_timing = false;
   size_t guard_bytes = 0;  // at least, on each side
+  // The guard before it then comes to within a page of it. That costs two system calls.
+  bool is_tight = false;
 };
 
 class Buffer {
@@ -37,7 +39,7 @@ class Buffer {
   [[nodiscard]] bool starts_with_poison() const;
   void poison_bands() const;
   [[nodiscard]] bool are_bands_intact() const;
-  // Moves the buffer up against the guard before it.
+  // Moves the buffer, which must not be tight, up against the guard before it.
   void move_to_front(bool keeps_contents);
 
   [[nodiscard]] uint64_t digest() const;
@@ -48,15 +50,16 @@ class Buffer {
 
  private:
   [[nodiscard]] std::span<std::byte> band_before() const {
-    return {region_.bytes.data(), bytes_.data()};
+    return {region_.bytes.data() + closed_bytes_, bytes_.data()};
   }
   [[nodiscard]] std::span<std::byte> band_after() const {
-    return region_.bytes.subspan(band_before().size() + bytes_.size());
+    return region_.bytes.subspan(bytes_.data() - region_.bytes.data() + bytes_.size());
   }
 
   std::optional<uint64_t> seal_;
   Region region_;
   std::span<std::byte> bytes_;
+  size_t closed_bytes_ = 0;  // at the region's start, added to the guard
   std::byte poison_{};
 };
 

@@ -19,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+constexpr double kMostGradientCheckBytes = 300e6;
 constexpr size_t kUsualGuard = size_t{64} << 20;
 // Two for each of a case's buffers, of which it may have two sets and a backend's copies.
 constexpr double kMostGuards = 8 * ref::kTensorCount;
@@ -107,6 +108,8 @@ double driver_bytes(const Case& c, int threads) {
                           (c.is_checked() && c.rerun == Rerun::small && c.device().is_gpu);
   double total = tensors * (runs_twice ? 2 : 1);
   if (!c.is_checked()) return total;
+  // The timed runs' gradients are checked on a copy.
+  if (c.is_timed() && problem.is_backward()) total += tensors;
   // A dump holds every output in f64, and the parameters' gradients twice.
   if (!c.dump_directory.empty()) total += 4 * tensors;
   // The tape grows in step with the layers, so two small ones give its size.
@@ -116,10 +119,13 @@ double driver_bytes(const Case& c, int threads) {
   shallow.layers = 2;
   const double per_layer = static_cast<double>(ref::Tape::bytes_for(shallow)) - one_layer;
   const double tape = one_layer + (per_layer + 4096) * static_cast<double>(problem.layers - 1);
-  const double row_statistics = 64 * static_cast<double>(problem.batch) *
-                                static_cast<double>(problem.steps + 2 * problem.stacked_layers());
-  return total + row_statistics +
-         tape * static_cast<double>(std::min<int64_t>(threads, problem.batch));
+  // The checker's second look at a row keeps a bound for each of its outputs.
+  const double channels =
+      static_cast<double>(problem.directions() * problem.output_channels + problem.input_channels);
+  const double second_look = 8 * static_cast<double>(problem.steps) * channels;
+  if (problem.is_backward()) total += std::min(kMostGradientCheckBytes, 8 * tensors);
+  return total +
+         (tape + second_look) * static_cast<double>(std::min<int64_t>(threads, problem.batch));
 }
 
 double available_bytes() {

@@ -35,11 +35,6 @@ IdleRegions& idle() {
   return regions;
 }
 
-size_t page_size() {
-  static const size_t size = sysconf(_SC_PAGESIZE);
-  return size;
-}
-
 Bytes map_region(size_t bytes, size_t guard, size_t alignment) {
   const size_t reserved = bytes + alignment - page_size() + 2 * guard;
   void* mapping = mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -96,6 +91,11 @@ void return_large(const Region& region) {
 }
 
 }  // namespace
+
+size_t page_size() {
+  static const size_t size = sysconf(_SC_PAGESIZE);
+  return size;
+}
 
 Region take_region(size_t bytes, size_t guard_bytes, bool huge_pages) {
   const std::scoped_lock lock(idle().mutex);

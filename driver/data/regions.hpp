@@ -14,6 +14,8 @@ struct Region {
   bool has_huge_pages = false;
 };
 
+size_t page_size();
+
 // At least that large, with guards at least that wide. Throws std::bad_alloc.
 Region take_region(size_t bytes, size_t guard_bytes, bool huge_pages);
 void return_region(const Region& region);

@@ -62,7 +62,7 @@ std::vector<CaseOption> make_table() {
        "read this folder's or .npz archive's arrays, named after the tensors, and generate the "
        "rest"},
       {"rerun", run, only_changed, 0, F::choice(&Case::rerun, {"small", "always", "never"}),
-       "which cases run in a second set of buffers too; never: one load and run, with no decoy"},
+       "which cases also run on decoy inputs, and again in a second set of buffers"},
       {"pick-impl", run, only_changed, 0, F::choice(&Case::pick, {"first", "fastest", "all"}),
        "of the implementations that accept; fastest and all try each, and all fails if any does"},
 

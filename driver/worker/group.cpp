@@ -12,6 +12,7 @@
 
 #include "driver/data/memory_limit.hpp"
 #include "driver/host/activity.hpp"
+#include "driver/worker/heap.hpp"
 #include "driver/worker/job.hpp"
 
 namespace benchrnn {
@@ -115,6 +116,7 @@ class Group {
 }  // namespace
 
 void run_group(std::vector<Case> cases, const ResultSink& send) {
+  if (cases.size() > 1) use_huge_pages_for_heap();
   Group(std::move(cases), send).run();
 }
 

@@ -43,7 +43,7 @@ Runs::Runs(const Case& c, const ref::Problem& problem, Primitive& primitive)
     : case_(c),
       problem_(problem),
       primitive_(primitive),
-      first_(primitive.allocate_operands({})),
+      first_(primitive.allocate_operands({.is_tight = c.is_checked() && !has_decoy()})),
       filling_(fill_inputs(c, problem, first_.views())),
       repeats_second_(c.mode == Mode::bitwise) {
   first_.seal();

@@ -3,16 +3,24 @@
 import pytest
 from conftest import read_records
 
-# A small case has two sets of buffers, and a large one has one.
-SIZES = {"small": "t3mb5sic17", "large": "t64mb65sic16slc250"}
+SMALL, LARGE = "t3mb5sic17", "t64mb65sic16slc250"
 LARGEST_BYTES = 64 * 65 * 250 * 4
+# The cases that have a decoy. The last has one set of buffers, as a large case on a GPU has.
+SIZES = {
+    "small": [SMALL],
+    "large": ["--rerun=always", LARGE],
+    "large and timed": ["--mode=CP", "--fix-times-per-prb=1", LARGE],
+}
+DISTANCES = [sign * size for size in (1, 600, 5000, LARGEST_BYTES) for sign in (1, -1)]
 
 
-@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("problem", [SMALL, LARGE])
 @pytest.mark.parametrize("access", ["stray_read", "stray_write"])
-@pytest.mark.parametrize("distance", [1, -1, 600, -600, 5000, -5000, LARGEST_BYTES, -LARGEST_BYTES])
-def test_a_stray_access_is_caught_at_any_distance(faulty, size, access, distance):
-    words = [SIZES[size], "--backend=emulated", "--mb=1,2,3", "sic4"]
+@pytest.mark.parametrize("distance", DISTANCES)
+def test_a_stray_access_is_caught_at_any_distance(faulty, problem, access, distance):
+    words = [problem, "--backend=emulated", "--mb=1,2,3", "sic4"]
+    if (problem, access) == (LARGE, "stray_read") and -4096 < distance < 0:
+        words.insert(0, "--rerun=always")  # only a second run has a guard there
     run = faulty(access, *words, BENCHRNN_FAULT_SIZE=distance)
     assert run.statuses == ["FAILED", "PASSED", "PASSED", "PASSED"]
     assert "src_layer" in run.cases[0].remarks
@@ -20,7 +28,7 @@ def test_a_stray_access_is_caught_at_any_distance(faulty, size, access, distance
 
 @pytest.mark.parametrize("distance", [-1, -600, -3000])
 def test_a_single_run_catches_a_write_at_the_unguarded_end(faulty, distance):
-    run = faulty("stray_write", "--rerun=never", SIZES["small"], BENCHRNN_FAULT_SIZE=distance)
+    run = faulty("stray_write", "--rerun=never", SMALL, BENCHRNN_FAULT_SIZE=distance)
     assert [case.remarks for case in run.cases] == ["(src_layer was written out of bounds)"]
 
 
@@ -37,14 +45,14 @@ def test_a_single_run_catches_a_write_at_the_unguarded_end(faulty, distance):
     ],
 )
 def test_what_is_kept_from_a_load_or_a_run_shows(faulty, size, copies, fault, status):
-    words = ["--prop=FWD_I,BWD_DW", "--alg=LBR_GRU", SIZES[size]]
+    words = ["--prop=FWD_I,BWD_DW", "--alg=LBR_GRU", *SIZES[size]]
     assert faulty(fault, *words, BENCHRNN_FAULT_COPIES=copies).statuses == [status] * 2
 
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(("copies", "flags"), [(0, ""), (0, "O"), (1, "O")])
 def test_a_gradient_carried_between_runs_shows(faulty, size, copies, flags):
-    words = ["--prop=BWD_DW", f"--flags={flags}", SIZES[size]]
+    words = ["--prop=BWD_DW", f"--flags={flags}", *SIZES[size]]
     run = faulty("carried_gradient", *words, BENCHRNN_FAULT_COPIES=copies)
     assert (run.statuses, "diff_src_layer" in run.cases[0].remarks) == (["FAILED"], True)
 
