@@ -52,10 +52,6 @@ BUGS_THAT_NEED_HARD_CASES = """cell_clipped_at_10 cell_clipped_at_50 naive_tanh_
     truncating_bf16_stores relu_mask_of_other_row_below_f32 first_layer_skipped_if_deep
     absent_state_zeroed_once tanh_ripple_3e-6"""
 
-KNOWN_MISSES = {
-    "read_after:src_layer": "a padded tensor's buffer ends with padding, which can be read",
-}
-
 
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
@@ -75,8 +71,7 @@ def passing_problems(mutant, type_name):
 
 def one_bug_of_each_kind(mutant, type_name):
     forward_only = "^(?!.*(diff_|backward))"  # int8 has no backward pass
-    bugs = choose_bugs(mutant, forward_only if type_name == "int8" else "", 1, type_name)
-    return [bug for bug in bugs if not bug.startswith("read_after:")]
+    return choose_bugs(mutant, forward_only if type_name == "int8" else "", 1, type_name)
 
 
 def misses(planted):
@@ -94,18 +89,6 @@ def test_planted_bugs_are_caught(backend, type_name):
     planted = [each for bug in bugs for each in mutant.plant(bug, type_name, problems)]
     assert misses(planted) == []
     assert len({each.bug for each in planted if each.must_be_caught}) >= len(bugs) // 4
-
-
-@pytest.mark.parametrize(
-    "bug",
-    [
-        pytest.param(bug, marks=pytest.mark.xfail(reason=reason, strict=True))
-        for bug, reason in KNOWN_MISSES.items()
-    ],
-)
-def test_known_misses(bug):
-    mutant = mutant_of("onednn")
-    assert misses(mutant.plant(bug, "f32", passing_problems(mutant, "f32"))) == []
 
 
 def test_relus_kink_hides_no_bug_in_bf16():
@@ -145,12 +128,9 @@ def test_bugs_inside_the_recurrence_and_across_runs_are_caught(kernel, type_name
     assert_caught(kernel, BUGS_INSIDE[type_name].split(), type_name, problems)
 
 
-@pytest.mark.xfail(
-    reason="an error of both signs is too near what real libraries have", strict=True
-)
-def test_a_tanh_that_ripples_by_3e_6_is_caught_in_every_case(kernel):
+def test_a_tanh_whose_error_of_3e_6_has_both_signs_is_caught(kernel):
     problem = ["--alg=VANILLA_LSTM", "--omit=src_iter", "t3mb3sic13"]
-    assert misses(kernel.plant("tanh_ripple_3e-6", "f32", [problem])) == []
+    assert_caught(kernel, ["tanh_ripple_3e-6"], "f32", [problem])
 
 
 @pytest.mark.parametrize(("type_name", "size"), [("f32", "0.1%"), ("bf16", "50%")])

@@ -57,7 +57,7 @@ Plant overrun(Access access, int64_t distance) {
   };
 }
 
-void read_after_padding(Site& site) {
+void read_after(Site& site) {
   const TensorView& tensor = site.target();
   int64_t extent = 0;
   for (int axis = 0; axis < tensor.rank(); ++axis) {

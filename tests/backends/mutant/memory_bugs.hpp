@@ -21,7 +21,7 @@ enum class Access : uint8_t { read, write };
 // is the scratch memory for a bug that has some, and otherwise the target tensor.
 Plant overrun(Access access, int64_t distance);
 
-void read_after_padding(Site& site);  // beyond the padding that follows the last element
+void read_after(Site& site);  // past any padding after the last element, which may be read
 void write_padding(Site& site);
 void modify_input(Site& site);  // one last bit
 void modify_copy(Site& site);   // one bit of the scratch memory
