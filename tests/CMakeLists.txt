@@ -24,6 +24,8 @@ find_package(GTest CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${sources})
 target_compile_options(unit_tests PRIVATE -O0)
+list(FILTER sources INCLUDE REGEX "/native_[^/]*$")
+set_source_files_properties(${sources} PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/backends)
 target_link_libraries(unit_tests PRIVATE stage_run GTest::gmock_main)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -33,6 +33,10 @@ inline bool is_linear_before_reset(benchrnn_cell cell) {
   return cell == BENCHRNN_LBR_GRU || cell == BENCHRNN_LBR_AUGRU;
 }
 
+inline bool is_vanilla_gru(benchrnn_cell cell) {
+  return cell == BENCHRNN_GRU || cell == BENCHRNN_AUGRU;
+}
+
 inline bool is_quantized(const benchrnn_problem& problem) {
   return problem.quantization.weight_scale_count != 0;
 }

@@ -1,6 +1,7 @@
 #include "native/buffers.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "cuda/problem.hpp"
 #include "native/layouts.hpp"
@@ -19,120 +20,231 @@ int64_t gate_channels(const benchrnn_problem& problem) {
 }
 
 bool has_inner_product(const benchrnn_problem& problem) {
-  return problem.cell == BENCHRNN_GRU || problem.cell == BENCHRNN_AUGRU ||
-         cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION);
+  return cuda::is_vanilla_gru(problem.cell) || cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION);
 }
 
-// A long sum is divided into parts when the result alone would not fill the GPU.
-int64_t gemm_workspace_bytes(const benchrnn_problem& problem) {
+// A long sum is divided into parts when the result alone would not fill the GPU. Queues share the
+// allowance, but each gets enough for the gradients of a long sequence.
+int64_t gemm_workspace_bytes(const benchrnn_problem& problem, int64_t queues) {
   constexpr int64_t kMebibyte = 1 << 20;
+  const bool is_backward = problem.purpose == BENCHRNN_GRADIENTS;
   const auto weights = static_cast<int64_t>(span_bytes(problem.tensors[BENCHRNN_WEIGHTS_ITER]));
-  return ((problem.purpose == BENCHRNN_GRADIENTS ? 7 : 4) * kMebibyte) +
-         std::min(weights / 2, 24 * kMebibyte);
+  const int64_t whole = ((is_backward ? 7 : 4) * kMebibyte) + std::min(weights / 2, 24 * kMebibyte);
+  const int64_t gates = problem.steps * problem.batch * gate_channels(problem);
+  return std::max(whole / queues, is_backward ? std::min(whole, gates / 8) : 0);
 }
 
-// A copy also zeroes what lies past a row's length, and aligns the rows.
-bool copies_input(const benchrnn_problem& problem) {
-  return !is_aligned_matrix(problem.tensors[BENCHRNN_SRC_LAYER]) || problem.lengths != nullptr ||
-         cuda::is_quantized(problem);
+// Small products leave most of the GPU idle. Launched directly, they wait for the host anyway.
+int64_t count_task_queues(const benchrnn_problem& problem) {
+  constexpr double kSmall = 2e10;  // multiplications
+  const double multiplications =
+      static_cast<double>(problem.steps * problem.batch) *
+      static_cast<double>(gate_channels(problem)) *
+      static_cast<double>(std::max(problem.input_channels, problem.state_channels));
+  if (problem.execution != BENCHRNN_GRAPH || multiplications > kSmall) return 1;
+  return problem.purpose == BENCHRNN_GRADIENTS ? 4 : 1 + cuda::direction_count(problem);
 }
 
-// Inference holds the gates of only some steps. A further sweep costs some microseconds, so it is
-// for long sequences, and for making room beside a large copy of the input.
-int64_t choose_sweep_steps(const benchrnn_problem& problem) {
-  constexpr int64_t kMostSteps = 256;
-  constexpr int64_t kSmallCopy = 1 << 20;  // elements
-  if (problem.purpose != BENCHRNN_INFERENCE) return problem.steps;
-  int64_t sweeps = ((problem.steps - 1) / kMostSteps) + 1;
-  if (copies_input(problem) && problem.steps * problem.batch * problem.input_channels > kSmallCopy)
-    sweeps *= 2;
-  return ((problem.steps - 1) / sweeps) + 1;
+// The fused kernel's blocks write some units of a step while others still read its input.
+bool works_in_place(const Schedule& forward) {
+  return forward.as<fused::Tiling>() == nullptr || !forward.takes_input();
+}
+
+bool can_stack_in_output(const benchrnn_problem& problem) {
+  return problem.purpose == BENCHRNN_INFERENCE &&
+         is_aligned_matrix(problem.tensors[BENCHRNN_DST_LAYER]) &&
+         cuda::first_output_channel(problem, 1) % 8 == 0;
 }
 
 }  // namespace
 
 Buffers::Buffers(const benchrnn_problem& problem, const Implementation& implementation,
                  cuda::Memory& memory)
-    : sweep_steps(choose_sweep_steps(problem)), problem_(problem), memory_(memory) {
+    : type(implementation.forward.as<fused::Tiling>() != nullptr
+               ? problem.tensors[BENCHRNN_SRC_LAYER].type
+               : storage_type(problem)),
+      gate_steps(problem.purpose == BENCHRNN_INFERENCE ? implementation.forward.sweep_steps
+                                                       : problem.steps),
+      task_queues(count_task_queues(problem)),
+      layers(static_cast<size_t>(problem.layers)),
+      problem_(problem),
+      implementation_(implementation),
+      memory_(memory) {
+  sweeps_write_output = problem.direction != BENCHRNN_SUM && !widens();
+  stacks_in_output =
+      sweeps_write_output && works_in_place(implementation.forward) && can_stack_in_output(problem);
   make_input();
-  make_histories(implementation);
-  make_recurrence_scratch(implementation);
-  gemm_workspace =
-      make("the products' workspace", BENCHRNN_U8, 1, 1, gemm_workspace_bytes(problem));
+  make_states();
+  make_gates();
+  make_recurrence_scratch();
+  make_queue_scratch();
   if (problem.purpose == BENCHRNN_GRADIENTS) make_gradient_scratch();
   if (cuda::is_quantized(problem)) make_int8_scratch();
 }
 
-View Buffers::make(const char* name, benchrnn_type type, int64_t outer, int64_t rows,
+bool Buffers::widens() const { return type != problem_.tensors[BENCHRNN_SRC_LAYER].type; }
+
+std::vector<Schedule> Buffers::passes() const {
+  if (problem_.purpose != BENCHRNN_GRADIENTS) return {implementation_.forward};
+  return {implementation_.forward, implementation_.backward};
+}
+
+bool Buffers::has_wavefront() const {
+  return std::ranges::any_of(passes(), &Schedule::is_wavefront);
+}
+
+View Buffers::make(const char* name, benchrnn_type element_type, int64_t outer, int64_t rows,
                    int64_t columns, Life life) {
-  const int64_t pitch = aligned_length(columns);
-  const size_t bytes = static_cast<size_t>(outer * rows * pitch) * element_bytes(type);
+  const int64_t pitch =
+      element_bytes(element_type) == 1 ? (columns + 15) / 16 * 16 : aligned_length(columns);
+  const size_t bytes = static_cast<size_t>(outer * rows * pitch) * element_bytes(element_type);
   (life == Life::workspace ? workspace_bytes : scratch_bytes) += bytes;
-  return cuda::dense_view(memory_.allocate(name, bytes), type, outer, rows, pitch)
+  return cuda::dense_view(memory_.allocate(name, bytes), element_type, outer, rows, pitch)
       .channels(0, columns);
 }
 
-View Buffers::make_step(const char* name, benchrnn_type type, int64_t columns) {
-  View view = make(name, type, 1, problem_.batch, columns);
-  view.strides[0] = 0;
-  return view;
+View Buffers::make_bytes(const char* name, int64_t bytes) {
+  return bytes == 0 ? View{} : make(name, BENCHRNN_U8, 1, 1, bytes);
 }
 
-// A layer's input product is complete before its states are written, so in inference all layers
-// share one history. Of what nothing reads later, each direction holds a single step.
-void Buffers::make_histories(const Implementation& implementation) {
-  const benchrnn_problem& problem = problem_;
-  const benchrnn_type type = storage_type(problem);
-  const bool trains = problem.purpose != BENCHRNN_INFERENCE;
-  const bool keeps_gates = trains && !implementation.recomputes;
-  const bool states_are_read =
-      trains || !sweeps_write_output(problem) || (problem.layers > 1 && !stacks_in_output(problem));
-  const auto series = [&](const char* name, benchrnn_type series_type, int64_t steps,
-                          int64_t channels, bool kept) {
-    return make(name, series_type, cuda::direction_count(problem) * steps, problem.batch, channels,
-                kept ? Life::workspace : Life::scratch);
-  };
-  History history;
-  for (int64_t layer = 0; layer < problem.layers; ++layer) {
-    if ((layer == 0 || trains) && (states_are_read || !implementation.forward)) {
-      history.states = series("the states", type, states_are_read ? problem.steps + 1 : 1,
-                              std::max(problem.state_channels, problem.output_channels), trains);
-    }
-    if (layer == 0 || keeps_gates) {
-      history.gates = series("the gates", type, sweep_steps, gate_channels(problem), keeps_gates);
-      if (problem.cell == BENCHRNN_LSTM && trains) {
-        history.cells = series("the cell states", type, problem.steps + 1, problem.hidden_channels,
-                               keeps_gates);
-      }
-      if (has_inner_product(problem)) {
-        history.inner = series("the inner states", type, trains ? problem.steps : 1,
-                               problem.hidden_channels, keeps_gates);
-      }
-    }
-    layers.push_back(history);
-  }
-  if (sweep_steps < problem.steps) {
-    between_sweeps = series("the states between sweeps", BENCHRNN_F32, 2,
-                            std::max(problem.hidden_channels, problem.output_channels), false);
-  }
+View Buffers::make_series(const char* name, int64_t steps, int64_t channels, bool is_kept) {
+  return make(name, type, cuda::direction_count(problem_) * steps, problem_.batch, channels,
+              is_kept ? Life::workspace : Life::scratch);
 }
 
 void Buffers::make_input() {
-  if (!copies_input(problem_)) return;
-  input = make("the copy of src_layer", storage_type(problem_), problem_.steps, problem_.batch,
-               problem_.input_channels,
-               problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
+  if (!copies_input(problem_) && !widens()) return;
+  input =
+      make("the copy of src_layer", type, problem_.steps, problem_.batch, problem_.input_channels,
+           problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
+}
+
+// In inference the layers share one series of states, or take two by turns. If nothing reads them
+// later there are none, or the single step that a stepwise sweep needs.
+void Buffers::make_states() {
+  const bool trains = problem_.purpose != BENCHRNN_INFERENCE;
+  const bool is_stepwise = implementation_.forward.as<Stepwise>() != nullptr;
+  const bool are_read = trains || !sweeps_write_output || (layers.size() > 1 && !stacks_in_output);
+  const size_t series = works_in_place(implementation_.forward) ? 1 : 2;
+  for (size_t layer = 0; layer < layers.size(); ++layer) {
+    const bool is_read = trains || (layer + 1 < layers.size() ? are_read : !sweeps_write_output);
+    if (!is_read && !is_stepwise) continue;
+    layers[layer].states =
+        trains || layer < series
+            ? make_series("the states", are_read ? problem_.steps + 1 : 1,
+                          std::max(problem_.state_channels, problem_.output_channels), trains)
+            : layers[layer - series].states;
+  }
+}
+
+void Buffers::make_gates() {
+  const Schedule& forward = implementation_.forward;
+  const bool trains = problem_.purpose != BENCHRNN_INFERENCE;
+  const bool keeps = trains && !implementation_.recomputes;
+  const int64_t hidden = problem_.hidden_channels;
+  View gates, cells, inner;
+  for (LayerBuffers& layer : layers) {
+    if (&layer == layers.data() || keeps || forward.is_wavefront) {
+      if (trains || !forward.takes_input())
+        gates = make_series("the gates", gate_steps, gate_channels(problem_), keeps);
+      if (problem_.cell == BENCHRNN_LSTM && trains)
+        cells = make_series("the cell states", problem_.steps + 1, hidden, keeps);
+      if (has_inner_product(problem_) && (trains || forward.as<Stepwise>() != nullptr))
+        inner = make_series("the inner states", trains ? problem_.steps : 1, hidden, keeps);
+    }
+    std::tie(layer.gates, layer.cells, layer.inner) = std::tie(gates, cells, inner);
+  }
+}
+
+StepBuffers Buffers::make_step_buffers() {
+  const auto make_step = [&](const char* name, benchrnn_type step_type, int64_t columns) {
+    View view = make(name, step_type, 1, problem_.batch, columns);
+    view.strides[0] = 0;
+    return view;
+  };
+  const int64_t widest =
+      std::max({problem_.state_channels, problem_.hidden_channels, problem_.output_channels});
+  StepBuffers step{
+      .gate_sized = make_step("a step's products", type,
+                              std::max(gate_channels(problem_), problem_.output_channels)),
+      .cell = make_step("a step's cell state", BENCHRNN_F32, widest)};
+  if (problem_.purpose != BENCHRNN_GRADIENTS || implementation_.backward.as<Stepwise>() == nullptr)
+    return step;
+  step.diff_state = make_step("the state's gradient", BENCHRNN_F32, widest);
+  step.diff_through_weights = make_step("a step's backward product", BENCHRNN_F32, widest);
+  if (has_inner_product(problem_))
+    step.diff_inner = make_step("the inner state's gradient", BENCHRNN_F32, widest);
+  return step;
+}
+
+void Buffers::make_recurrence_scratch() {
+  const int64_t directions = cuda::direction_count(problem_);
+  int64_t ring_size = 0, packed_size = 0;
+  bool has_steps = false, has_sweeps = false;
+  for (const Schedule& pass : passes()) {
+    if (const auto* tiling = pass.as<Tiling>())
+      ring_size = std::max(ring_size, ring_bytes(*tiling));
+    if (const auto* tiling = pass.as<cluster::Tiling>())
+      packed_size = std::max(packed_size, directions * tiling->packed_bytes());
+    if (const auto* tiling = pass.as<fused::Tiling>())
+      packed_size = std::max(packed_size, tiling->scratch_bytes);
+    has_steps |= pass.as<Stepwise>() != nullptr;
+    has_sweeps |= pass.sweep_steps < problem_.steps;
+  }
+  ring = make_bytes("the exchange ring", ring_size);
+  const bool turns = has_steps && implementation_.products == Products::tf32 &&
+                     problem_.steps >= kStepsWorthTurning;
+  View between, packed, turned;
+  StepBuffers step;
+  for (LayerBuffers& layer : layers) {
+    if (&layer == layers.data() || has_wavefront()) {
+      if (has_sweeps) {
+        between = make("the states between sweeps", BENCHRNN_F32, 2 * directions, problem_.batch,
+                       std::max(problem_.hidden_channels, problem_.output_channels));
+      }
+      packed = make_bytes("the packed weights", packed_size);
+      if (turns) {
+        turned =
+            make("the turned weights", BENCHRNN_F32, directions, 1,
+                 aligned_length(problem_.state_channels) *
+                     aligned_length(cuda::gate_count(problem_.cell) * problem_.hidden_channels));
+      }
+      if (has_steps) step = make_step_buffers();
+    }
+    std::tie(layer.between_sweeps, layer.packed_weights, layer.turned_weights, layer.step) =
+        std::tie(between, packed, turned, step);
+  }
+}
+
+void Buffers::make_queue_scratch() {
+  const bool is_backward = problem_.purpose == BENCHRNN_GRADIENTS;
+  const int64_t count = std::max(task_queues, has_wavefront() ? problem_.layers : 1);
+  const int64_t rows = problem_.steps * problem_.batch, channels = gate_channels(problem_);
+  const bool multiplies = is_backward || !implementation_.forward.takes_input();
+  for (int64_t index = 0; index < count; ++index) {
+    QueueScratch& queue = queues.emplace_back();
+    if (multiplies)
+      queue.gemm_workspace =
+          make_bytes("the products' workspace", gemm_workspace_bytes(problem_, count));
+    if (is_backward) {
+      queue.partial_sums =
+          make("the partial sums", BENCHRNN_F32, 1, partial_sum_rows(rows, channels), channels);
+    }
+  }
 }
 
 void Buffers::make_gradient_scratch() {
   const benchrnn_problem& problem = problem_;
-  const auto series = [&](const char* name, benchrnn_type type, int64_t copies, int64_t channels) {
-    return make(name, type, copies * problem.steps, problem.batch, channels);
+  const auto series = [&](const char* name, benchrnn_type series_type, int64_t copies,
+                          int64_t channels) {
+    return make(name, series_type, copies * problem.steps, problem.batch, channels);
   };
   if (!is_matrix(problem.tensors[BENCHRNN_DIFF_SRC_LAYER])) {
     diff_input = series("the copy of diff_src_layer", BENCHRNN_F32, 1, problem.input_channels);
   }
-  if (problem.layers > 1) {
+  const bool input_serves = cuda::direction_count(problem) == 1 &&
+                            is_aligned_matrix(problem.tensors[BENCHRNN_DIFF_SRC_LAYER]);
+  if (problem.layers > 1 && !input_serves) {
     diff_between_layers = series("the gradient between layers", BENCHRNN_F32,
                                  cuda::direction_count(problem), problem.output_channels);
   }
@@ -144,44 +256,12 @@ void Buffers::make_gradient_scratch() {
     diff_attention_terms =
         series("the attention's gradient terms", BENCHRNN_F32, 1, problem.hidden_channels);
   }
-  const int64_t channels = gate_channels(problem);
-  partial_sums = make("the partial sums", BENCHRNN_F32, 1,
-                      partial_sum_rows(problem.steps * problem.batch, channels), channels);
-}
-
-void Buffers::make_recurrence_scratch(const Implementation& implementation) {
-  const benchrnn_problem& problem = problem_;
-  const auto bytes = [](const std::optional<Tiling>& tiling) {
-    return tiling ? ring_bytes(*tiling) : 0;
-  };
-  const int64_t ring_size = std::max(bytes(implementation.forward), bytes(implementation.backward));
-  if (ring_size != 0) ring = make("the exchange ring", BENCHRNN_U8, 1, 1, ring_size);
-
-  const bool steps_backward = problem.purpose == BENCHRNN_GRADIENTS && !implementation.backward;
-  if (implementation.forward && !steps_backward) return;
-  step.gate_sized = make_step("a step's products", storage_type(problem),
-                              std::max(gate_channels(problem), problem.output_channels));
-  const int64_t widest =
-      std::max({problem.state_channels, problem.hidden_channels, problem.output_channels});
-  if (implementation.products == Products::tf32 && problem.steps >= kStepsWorthTurning) {
-    turned_weights =
-        make("the turned weights", BENCHRNN_F32, 1, 1,
-             aligned_length(problem.state_channels) *
-                 aligned_length(cuda::gate_count(problem.cell) * problem.hidden_channels));
-  }
-  step.cell = make_step("a step's cell state", BENCHRNN_F32, widest);
-  if (!steps_backward) return;
-  step.diff_state = make_step("the state's gradient", BENCHRNN_F32, widest);
-  step.diff_through_weights = make_step("a step's backward product", BENCHRNN_F32, widest);
-  if (has_inner_product(problem)) {
-    step.diff_inner = make_step("the inner state's gradient", BENCHRNN_F32, widest);
-  }
 }
 
 void Buffers::make_int8_scratch() {
   for (const auto id :
        {BENCHRNN_WEIGHTS_LAYER, BENCHRNN_WEIGHTS_ITER, BENCHRNN_WEIGHTS_PROJECTION}) {
-    if (!cuda::has(problem_, id)) continue;
+    if (!cuda::has(problem_, id) || !widens()) continue;
     wide_weights.at(id) = make("the widened weights", BENCHRNN_F32, 1, 1,
                                static_cast<int64_t>(span_bytes(problem_.tensors[id])));
   }

@@ -10,12 +10,23 @@
 
 namespace benchrnn::native {
 
-// What one layer leaves behind. The first axis is the directions' steps, one after the other.
-struct History {
+// Layers share what need not be kept, unless they run at once.
+struct LayerBuffers {
+  // The first axis is the directions' steps, one after the other.
   View states;  // steps + 1 for each direction
   View cells;   // likewise
   View gates;
   View inner;
+
+  View between_sweeps;  // h and c, for each direction
+  View packed_weights;  // and the fused kernel's other scratch
+  View turned_weights;  // each direction's recurrent weights, for stepwise tf32
+  StepBuffers step;
+};
+
+struct QueueScratch {
+  View gemm_workspace;
+  View partial_sums;
 };
 
 // A view that the problem does not need is absent.
@@ -24,19 +35,23 @@ class Buffers {
   Buffers(const benchrnn_problem& problem, const Implementation& implementation,
           cuda::Memory& memory);
 
-  std::vector<History> layers;  // which share what need not be kept
-  int64_t sweep_steps;          // the most that one sweep takes
-  View between_sweeps;          // h and c, for each direction
-  View input;                   // src_layer as a matrix, when it is not one
-  View diff_input;              // likewise
-  View diff_between_layers;
+  // Whether int8 is computed in f32.
+  [[nodiscard]] bool widens() const;
+
+  benchrnn_type type;        // of states and gates
+  bool sweeps_write_output;  // otherwise write_output() makes dst_layer from the last states
+  bool stacks_in_output;     // each layer writes dst_layer, and the next reads it there
+  int64_t gate_steps;        // that the gates' buffer holds
+  int64_t task_queues;       // over which a layer's independent products are spread
+
+  std::vector<LayerBuffers> layers;
+  std::vector<QueueScratch> queues;
+  View input;                // src_layer as a matrix, when it is not one
+  View diff_input;           // likewise
+  View diff_between_layers;  // absent if the input's gradient serves
   View diff_projected;
   View diff_attention_terms;
-  View partial_sums;
-  View gemm_workspace;
   View ring;
-  View turned_weights;  // one layer's recurrent weights, for stepwise tf32
-  StepBuffers step;
   // For int8: the weights as f32, by tensor, and their scales.
   std::array<View, BENCHRNN_TENSOR_COUNT> wide_weights;
   View weight_scales;
@@ -50,14 +65,21 @@ class Buffers {
 
   View make(const char* name, benchrnn_type type, int64_t outer, int64_t rows, int64_t columns,
             Life life = Life::scratch);
-  View make_step(const char* name, benchrnn_type type, int64_t columns);
-  void make_histories(const Implementation& implementation);
+  [[nodiscard]] std::vector<Schedule> passes() const;
+  [[nodiscard]] bool has_wavefront() const;
+  View make_bytes(const char* name, int64_t bytes);
+  View make_series(const char* name, int64_t steps, int64_t channels, bool is_kept);
+  StepBuffers make_step_buffers();
   void make_input();
+  void make_states();
+  void make_gates();
+  void make_recurrence_scratch();
+  void make_queue_scratch();
   void make_gradient_scratch();
-  void make_recurrence_scratch(const Implementation& implementation);
   void make_int8_scratch();
 
   const benchrnn_problem& problem_;
+  const Implementation& implementation_;
   cuda::Memory& memory_;
 };
 

@@ -20,9 +20,22 @@ struct alignas(8) State {
   float h, c;
 };
 
-// What a channel has besides its matrices. An absent peephole is zeros.
+// The hardware's tanh errs by up to 2^-11 of its result, as rounding to f16 does. That from the
+// logistic has a small absolute error, which is all that shows in int8.
+enum class Tanh : uint8_t { exact, from_logistic, hardware };
+
+template <class Stored>
+__device__ constexpr Tanh tanh_for() {
+  if (sizeof(Stored) == 4) return Tanh::exact;
+  return sizeof(Stored) == 2 ? Tanh::hardware : Tanh::from_logistic;
+}
+
+// What a channel has besides its matrices. Kernels set `tanh` and `has_peephole` at compile time;
+// an absent peephole may also be zeros.
 struct Channel {
   Activations activations;
+  Tanh tanh;
+  bool has_peephole;
   float bias[4];
   float peephole[3];
 
@@ -30,10 +43,21 @@ struct Channel {
     return activations.linear ? activations.gate_scales[gate] * x : logistic(x);
   }
   __device__ float tanh_gate(int gate, float x) const {
-    return activations.linear ? activations.gate_scales[gate] * x : tanhf(x);
+    return activations.linear ? activations.gate_scales[gate] * x : tanh_of(x);
   }
   __device__ float squash_cell(float c) const {
-    return activations.linear ? activations.cell_scale * c : tanhf(c);
+    return activations.linear ? activations.cell_scale * c : tanh_of(c);
+  }
+  // sum + P[index] value
+  __device__ float peep(float sum, int index, float value) const {
+    return has_peephole ? sum + peephole[index] * value : sum;
+  }
+
+  __device__ float tanh_of(float x) const {
+    if (tanh == Tanh::exact) return tanhf(x);
+    if (tanh == Tanh::from_logistic) return 2 * logistic(2 * x) - 1;
+    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+    return x;
   }
 };
 
@@ -101,11 +125,11 @@ struct Lstm {
 
   __device__ static ForwardResults forward(const Channel& channel, const ForwardOperands& in) {
     const auto sum = [&](int gate) { return in.layer[gate] + channel.bias[gate] + in.iter[gate]; };
-    const float i = channel.logistic_gate(0, sum(0) + channel.peephole[0] * in.previous.c);
-    const float f = channel.logistic_gate(1, sum(1) + channel.peephole[1] * in.previous.c);
+    const float i = channel.logistic_gate(0, channel.peep(sum(0), 0, in.previous.c));
+    const float f = channel.logistic_gate(1, channel.peep(sum(1), 1, in.previous.c));
     const float g = channel.tanh_gate(2, sum(2));
     const float c = f * in.previous.c + i * g;
-    const float o = channel.logistic_gate(3, sum(3) + channel.peephole[2] * c);
+    const float o = channel.logistic_gate(3, channel.peep(sum(3), 2, c));
     return {{o * channel.squash_cell(c), c}, {i, f, g, o}};
   }
 
@@ -114,12 +138,12 @@ struct Lstm {
     const float squashed = channel.squash_cell(in.next_cell);
     const float diff_o = in.diff_next.h * (squashed * logistic_slope(o));
     const float diff_c =
-        in.diff_next.c + in.diff_next.h * (o * tanh_slope(squashed)) + channel.peephole[2] * diff_o;
+        channel.peep(in.diff_next.c + in.diff_next.h * (o * tanh_slope(squashed)), 2, diff_o);
     const float diff_i = diff_c * (g * logistic_slope(i));
     const float diff_f = diff_c * (in.previous.c * logistic_slope(f));
     const float diff_g = diff_c * (i * tanh_slope(g));
     return {{diff_i, diff_f, diff_g, diff_o},
-            {0, diff_c * f + channel.peephole[0] * diff_i + channel.peephole[1] * diff_f}};
+            {0, channel.peep(channel.peep(diff_c * f, 0, diff_i), 1, diff_f)}};
   }
 };
 

@@ -105,9 +105,9 @@ struct Gemm::Plan {
   cublasLtMatmulHeuristicResult_t choice;
 };
 
-Gemm::Gemm(const cuda::Device& device, Products products, View workspace)
+Gemm::Gemm(const cuda::Device& device, cudaStream_t stream, Products products, View workspace)
     : handle_(handle_for(device)),
-      stream_(device.stream),
+      stream_(stream),
       multiprocessors_(device.properties.multiProcessorCount),
       products_(products),
       workspace_(workspace) {}

@@ -9,7 +9,7 @@
 
 #include "cuda/device.hpp"
 #include "cuda/view.hpp"
-#include "native/implementations.hpp"
+#include "native/schedules.hpp"
 
 namespace benchrnn::native {
 
@@ -19,7 +19,7 @@ enum class Update : uint8_t { overwrite, add };
 
 class Gemm {
  public:
-  Gemm(const cuda::Device& device, Products products, View workspace);
+  Gemm(const cuda::Device& device, cudaStream_t stream, Products products, View workspace);
 
   // result = left * right. A view's first two axes together are its rows. Either its rows or its
   // columns must be adjacent.

@@ -27,19 +27,21 @@ void with_cell(benchrnn_cell cell, const Function& function) {
   function(LbrGru{});
 }
 
+// Whether that many neighbouring channels of a sequence can move in one access.
+inline bool is_aligned(const View& view, int width) {
+  return !view ||
+         (reinterpret_cast<uint64_t>(view.data) % (width * element_bytes(view.type)) == 0 &&
+          view.strides[0] % width == 0 && view.strides[1] % width == 0);
+}
+
 // Calls `function` with the addressing of four channels to a thread, if the sweep allows that. Its
 // own buffers always do.
 template <class Function>
 void with_addressing(const Sweep& sweep, const Function& function) {
   constexpr int kWidth = 4;
-  const auto is_aligned = [](const View& view) {
-    return !view ||
-           (reinterpret_cast<uint64_t>(view.data) % (kWidth * element_bytes(view.type)) == 0 &&
-            view.strides[0] % kWidth == 0 && view.strides[1] % kWidth == 0);
-  };
   const bool is_plain = !sweep.activations.linear && !sweep.quantization.enabled;
-  if (is_plain && sweep.hidden_channels % kWidth == 0 && is_aligned(sweep.output) &&
-      is_aligned(sweep.diff_output)) {
+  if (is_plain && sweep.hidden_channels % kWidth == 0 && is_aligned(sweep.output, kWidth) &&
+      is_aligned(sweep.diff_output, kWidth)) {
     return function(WideAddressing<kWidth>{});
   }
   function(WideAddressing<1>{});

@@ -110,14 +110,8 @@ bool is_aligned_matrix(const benchrnn_tensor& sequence) {
          static_cast<size_t>(row_stride) * element_bytes(sequence.type) % 16 == 0;
 }
 
-bool sweeps_write_output(const benchrnn_problem& problem) {
-  return problem.direction != BENCHRNN_SUM && !cuda::is_quantized(problem);
-}
-
-bool stacks_in_output(const benchrnn_problem& problem) {
-  const bool are_halves_aligned = cuda::first_output_channel(problem, 1) % 8 == 0;
-  return problem.purpose == BENCHRNN_INFERENCE && sweeps_write_output(problem) &&
-         is_aligned_matrix(problem.tensors[BENCHRNN_DST_LAYER]) && are_halves_aligned;
+bool copies_input(const benchrnn_problem& problem) {
+  return !is_aligned_matrix(problem.tensors[BENCHRNN_SRC_LAYER]) || problem.lengths != nullptr;
 }
 
 cuda::View weights_matrix(const cuda::View& part) {

@@ -22,11 +22,8 @@ bool is_matrix(const benchrnn_tensor& sequence);
 // Whether it is a matrix whose rows the fast matrix kernels take.
 bool is_aligned_matrix(const benchrnn_tensor& sequence);
 
-// Otherwise write_output() makes dst_layer from the last layer's states.
-bool sweeps_write_output(const benchrnn_problem& problem);
-
-// Whether each layer writes dst_layer, and the next reads it there.
-bool stacks_in_output(const benchrnn_problem& problem);
+// A copy of src_layer aligns the rows, and zeroes what lies past a row's length.
+bool copies_input(const benchrnn_problem& problem);
 
 // One layer and direction of a weights tensor, as inputs by outputs.
 cuda::View weights_matrix(const cuda::View& part);

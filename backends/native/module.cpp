@@ -1,5 +1,7 @@
 // The native backend: this project's own RNN primitive for NVIDIA GPUs.
 
+#include <bit>
+
 #include "benchrnn/module.hpp"
 #include "native/layouts.hpp"
 #include "native/stack.hpp"
@@ -7,11 +9,7 @@
 namespace benchrnn::native {
 namespace {
 
-Chip chip_of(const cuda::Device& device) {
-  return {device.properties.multiProcessorCount,
-          static_cast<int>(device.properties.sharedMemPerBlockOptin),
-          device.properties.cooperativeLaunch != 0, device.properties.major == 9};
-}
+constexpr int kAlignment = 16;
 
 // Settles the problem's layouts and its implementation, before any memory is taken.
 Implementation negotiate(benchrnn_problem& problem, const benchrnn_host& host) {
@@ -40,12 +38,18 @@ class Backend {
         stack_(residence_, implementation_) {
     name_implementation(plan, implementation_.name);
     plan.execution = problem.execution;
+    plan.alignment = problem.device_pointers != 0 ? kAlignment : 0;
     plan.workspace_bytes = stack_.buffers().workspace_bytes;
     plan.scratch_bytes = stack_.buffers().scratch_bytes;
     plan.backward_keeps_workspace = implementation_.recomputes ? 1 : 0;
   }
 
   void load(void* const* data) {
+    for (int id = 0; id < BENCHRNN_TENSOR_COUNT && residence_.problem.device_pointers != 0; ++id) {
+      if (std::bit_cast<uintptr_t>(data[id]) % kAlignment == 0) continue;
+      throw BackendError(BENCHRNN_FAILED, cuda::tensor_name(static_cast<benchrnn_tensor_id>(id)) +
+                                              std::string(" must be aligned to 16 bytes"));
+    }
     residence_.load(data);
     stack_.upload_scales();
   }

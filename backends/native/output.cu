@@ -17,7 +17,10 @@ struct WriteOutput {
     const int time = line / sweep.batch;
     const int row = line % sweep.batch;
 
-    float held = read(sweep.next_state, time, row, unit) + read(other_states, time, row, unit);
+    const auto held_in = [&](const View& states) {
+      return read(states, time, row, unit) - (is_integer(states) ? quantization.shift : 0);
+    };
+    float held = held_in(sweep.next_state) + held_in(other_states);
     if (time >= length_of(sweep, row)) held = 0;
     if (quantization.enabled && other_states) {
       // An 8-bit sum is sat(q1 + q2), which holds the shift twice.

@@ -7,39 +7,47 @@ namespace {
 
 constexpr int kLanes = 32;
 constexpr int kWarps = 16;
+constexpr int kWideColumns = 4;
 
-// A block sums every gridDim.y-th group of rows, for 32 columns. With one group, that is the
-// result.
-template <class T>
+// A block sums every gridDim.y-th group of rows, for 32 packs of columns. With one group, that is
+// the result.
+template <class T, int kWidth>
 __global__ void __launch_bounds__(kLanes* kWarps)
     sum_row_groups(View sums, View terms, View factors, bool add) {
-  __shared__ float partial[kWarps][kLanes];
-  const int64_t column = int64_t{blockIdx.x} * kLanes + threadIdx.x;
-  const bool inside = column < terms.dims[2];
-  float sum = 0;
-  if (inside) {
+  __shared__ float partial[kWarps][kLanes * kWidth];
+  const int first = blockIdx.x * kLanes * kWidth, own = threadIdx.x * kWidth;
+  float totals[kWidth] = {};
+  if (first + own < terms.dims[2]) {
 #pragma unroll 8
-    for (int64_t row = blockIdx.y * kWarps + threadIdx.y; row < terms.dims[1];
+    for (int row = blockIdx.y * kWarps + threadIdx.y; row < terms.dims[1];
          row += gridDim.y * kWarps) {
+      const auto values = pack_at<T, kWidth>(terms, {0, row}, first + own);
       const float factor =
-          factors ? static_cast<float>(cuda::row_of<T>(factors, 0, row)[column]) : 1;
-      sum += factor * static_cast<float>(cuda::row_of<T>(terms, 0, row)[column]);
+          kWidth == 1 && factors ? float{element<T>(factors, {0, row}, first + own)} : 1;
+#pragma unroll
+      for (int lane = 0; lane < kWidth; ++lane) totals[lane] += factor * values[lane];
     }
   }
-  partial[threadIdx.y][threadIdx.x] = sum;
+#pragma unroll
+  for (int lane = 0; lane < kWidth; ++lane) partial[threadIdx.y][own + lane] = totals[lane];
   __syncthreads();
-  if (!inside || threadIdx.y != 0) return;
-  for (int warp = 1; warp < kWarps; ++warp) sum += partial[warp][threadIdx.x];
-  const int64_t row = blockIdx.y + column / sums.dims[2];
-  const int64_t channel = column % sums.dims[2];
+  const int thread = threadIdx.y * kLanes + threadIdx.x, column = first + thread;
+  if (thread >= kLanes * kWidth || column >= terms.dims[2]) return;
+  float sum = 0;
+  for (int warp = 0; warp < kWarps; ++warp) sum += partial[warp][thread];
+  const int row = blockIdx.y + column / static_cast<int>(sums.dims[2]);
+  const int channel = column % static_cast<int>(sums.dims[2]);
   cuda::write(sums, 0, row, channel, add ? sum + cuda::read(sums, 0, row, channel) : sum);
 }
 
+// The rows of the gates are padded to whole packs.
 void launch_sum(const View& sums, const View& terms, const View& factors, int64_t groups, bool add,
                 cudaStream_t stream) {
-  const dim3 blocks((terms.dims[2] - 1) / kLanes + 1, groups);
   with_type(terms.type, [&]<class T>(T) {
-    sum_row_groups<T><<<blocks, dim3(kLanes, kWarps), 0, stream>>>(sums, terms, factors, add);
+    const bool is_wide = !factors && groups > 1;
+    const auto kernel = is_wide ? sum_row_groups<T, kWideColumns> : sum_row_groups<T, 1>;
+    const dim3 blocks((terms.dims[2] - 1) / (kLanes * (is_wide ? kWideColumns : 1)) + 1, groups);
+    kernel<<<blocks, dim3(kLanes, kWarps), 0, stream>>>(sums, terms, factors, add);
   });
   cuda::check_launch("summing rows");
 }
@@ -63,7 +71,7 @@ __global__ void sum_each_row(View sums, View terms) {
 
 int64_t partial_sum_rows(int64_t rows, int64_t columns) {
   constexpr int64_t kEnoughColumns = 64 * 1024;  // to fill a large GPU
-  constexpr int64_t kFewestRows = 16 * kWarps;
+  constexpr int64_t kFewestRows = 8 * kWarps;
   return std::max<int64_t>(1, std::min(rows / kFewestRows, kEnoughColumns / columns));
 }
 

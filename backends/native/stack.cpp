@@ -4,25 +4,41 @@
 
 #include "cuda/copy.hpp"
 #include "cuda/problem.hpp"
+#include "native/cluster/kernel.hpp"
+#include "native/fused/kernel.hpp"
+#include "native/gradients.hpp"
 #include "native/layouts.hpp"
 #include "native/output.hpp"
 #include "native/persistent/kernel.hpp"
-#include "native/reductions.hpp"
 
 namespace benchrnn::native {
 namespace {
 
-View gates_of(const View& view, const Sweep& sweep, int first, int count) {
-  return view.channels(int64_t{first} * sweep.hidden_channels,
-                       int64_t{count} * sweep.hidden_channels);
+int64_t sweep_count(const benchrnn_problem& problem, const Schedule& schedule) {
+  return ((problem.steps - 1) / schedule.sweep_steps) + 1;
 }
 
-// The gates that the input product reaches: all but an LBR cell's recurrent candidate.
-View input_gates(const Sweep& sweep) {
-  return gates_of(sweep.gates, sweep, 0, cuda::gate_count(sweep.cell));
+// The fast tf32 kernels need the terms of each sum to be adjacent, which suits only one pass. The
+// copy that has them so, or nothing if none is needed.
+View turned_weights(const Sweep& sweep, benchrnn_pass pass, const View& buffer) {
+  const bool is_forward = pass == BENCHRNN_FORWARD;
+  const View weights = is_forward ? sweep.weights_iter.transposed() : sweep.weights_iter;
+  if (!buffer || weights.strides[2] == 1) return {};
+  const View turned = cuda::dense_view(buffer.data, BENCHRNN_F32, 1, weights.dims[1],
+                                       aligned_length(weights.dims[2]))
+                          .channels(0, weights.dims[2]);
+  return is_forward ? turned.transposed() : turned;
 }
 
 }  // namespace
+
+Chip chip_of(const cuda::Device& device) {
+  const cudaDeviceProp& properties = device.properties;
+  Chip chip{properties.multiProcessorCount, static_cast<int>(properties.sharedMemPerBlockOptin),
+            properties.cooperativeLaunch != 0, properties.major == 9};
+  if (chip.is_hopper) chip.clusters = cluster::count_clusters();
+  return chip;
+}
 
 Stack::Stack(cuda::Residence& residence, Implementation implementation)
     : problem_(residence.problem),
@@ -31,8 +47,7 @@ Stack::Stack(cuda::Residence& residence, Implementation implementation)
       stream_(residence.device.stream),
       implementation_(std::move(implementation)),
       buffers_(problem_, implementation_, residence.memory),
-      gemm_(residence.device, implementation_.products, buffers_.gemm_workspace),
-      gradient_update_(problem_.overwrite_gradients != 0 ? Update::overwrite : Update::add) {}
+      queues_(residence.device, implementation_.products, buffers_.queues) {}
 
 void Stack::upload_scales() const {
   const auto upload = [&](const View& scales, const float* values) {
@@ -46,44 +61,56 @@ void Stack::upload_scales() const {
   upload(buffers_.projection_scales, problem_.quantization.projection_scales);
 }
 
-Wiring Stack::wiring_of(int64_t layer) const {
-  return {problem_, device_, tensors_, buffers_, layer};
-}
-
-Stack::Sweeps Stack::sweeps_of(int64_t layer) const {
-  Sweeps sweeps{wiring_of(layer).sweep(0)};
-  if (cuda::direction_count(problem_) == 2) sweeps.push_back(wiring_of(layer).sweep(1));
-  return sweeps;
-}
-
-// The fast tf32 kernels need the terms of each sum to be adjacent, which suits only one pass.
-Sweep Stack::with_turned_weights(Sweep sweep, benchrnn_pass pass) const {
-  const auto by_sums = [&](const View& matrix) {
-    return pass == BENCHRNN_FORWARD ? matrix.transposed() : matrix;
-  };
-  const View weights = by_sums(sweep.weights_iter);
-  if (!buffers_.turned_weights || weights.strides[2] == 1) return sweep;
-  const View turned = cuda::dense_view(buffers_.turned_weights.data, BENCHRNN_F32, 1,
-                                       weights.dims[1], aligned_length(weights.dims[2]))
-                          .channels(0, weights.dims[2]);
-  cuda::copy(turned, weights, {}, stream_);
-  sweep.weights_iter = by_sums(turned);
-  return sweep;
+Stack::Layer Stack::layer_of(int64_t index, benchrnn_pass pass) const {
+  Layer layer{{problem_, device_, tensors_, buffers_, index},
+              pass,
+              pass == BENCHRNN_FORWARD ? implementation_.forward : implementation_.backward};
+  for (int direction = 0; direction < cuda::direction_count(problem_); ++direction)
+    layer.whole.push_back(layer.wiring.sweep(direction));
+  return layer;
 }
 
 void Stack::forward() {
   prepare_inputs();
-  for (int64_t layer = 0; layer < problem_.layers; ++layer) {
-    Sweeps sweeps = sweeps_of(layer);
-    for (Sweep& sweep : sweeps) sweep.keeps_gates &= !implementation_.recomputes;
-    forward_layer(layer, sweeps);
+  std::vector<Layer> layers;
+  for (int64_t index = 0; index < problem_.layers; ++index) {
+    Layer& layer = layers.emplace_back(layer_of(index, BENCHRNN_FORWARD));
+    for (Sweep& sweep : layer.whole) sweep.keeps_gates &= !implementation_.recomputes;
   }
-  if (!sweeps_write_output(problem_)) finish_output(sweeps_of(problem_.layers - 1));
+  if (implementation_.forward.is_wavefront) {
+    run_wavefront(layers);
+    queues_.join(problem_.layers);
+  } else {
+    for (const Layer& layer : layers) run_layer(layer);
+  }
+  if (!buffers_.sweeps_write_output) finish_output(layers.back().whole);
+}
+
+void Stack::backward() {
+  std::vector<Layer> layers;
+  for (int64_t index = problem_.layers - 1; index >= 0; --index)
+    layers.push_back(layer_of(index, BENCHRNN_BACKWARD));
+  const bool is_wavefront = implementation_.backward.is_wavefront;
+  if (is_wavefront) run_wavefront(layers);
+  for (const Layer& layer : layers) {
+    const int64_t index = layer.wiring.layer;
+    if (implementation_.recomputes) recompute_layer(index);
+    if (!is_wavefront) run_layer(layer);
+    if (is_wavefront && index > 0) {
+      for (const Task& task : gradient_tasks(layer)) task(queues_[index]);
+    } else {
+      queues_.run(gradient_tasks(layer), buffers_.task_queues);
+    }
+  }
+  if (is_wavefront) queues_.join(problem_.layers);
+  if (buffers_.diff_input) {
+    cuda::copy(tensors_.sequence(BENCHRNN_DIFF_SRC_LAYER), buffers_.diff_input, {}, stream_);
+  }
 }
 
 void Stack::prepare_inputs() const {
   if (buffers_.input) {
-    const float shift = cuda::is_quantized(problem_) ? problem_.quantization.data_shift : 0;
+    const float shift = buffers_.widens() ? problem_.quantization.data_shift : 0;
     cuda::copy(buffers_.input, tensors_.sequence(BENCHRNN_SRC_LAYER),
                {.offset = -shift, .lengths = tensors_.lengths(), .zero_padding = true}, stream_);
   }
@@ -95,29 +122,77 @@ void Stack::prepare_inputs() const {
   }
 }
 
-void Stack::forward_layer(int64_t layer, const Sweeps& sweeps) {
-  const Wiring wiring = wiring_of(layer);
-  for (int64_t first_step = 0; first_step < problem_.steps; first_step += buffers_.sweep_steps) {
-    Sweeps parts;
-    for (int direction = 0; const Sweep& sweep : sweeps) {
-      const Sweep& part =
-          parts.emplace_back(wiring.part_of(sweep, direction, static_cast<int>(first_step)));
-      gemm_.multiply(input_gates(part).slice(0, part.first_time, part.steps),
-                     wiring.input(direction).slice(0, part.first_time, part.steps),
-                     wiring.matrix(BENCHRNN_WEIGHTS_LAYER, direction));
-      ++direction;
+void Stack::run_layer(const Layer& layer) {
+  for (int64_t index = 0; index < sweep_count(problem_, layer.schedule); ++index)
+    run_sweep(layer, index, queues_[0]);
+}
+
+// Each layer has the queue of its number. `layers` are in the order in which they feed each other.
+void Stack::run_wavefront(const std::vector<Layer>& layers) {
+  queues_.fork(problem_.layers);
+  for (int64_t index = 0; index < sweep_count(problem_, layers[0].schedule); ++index) {
+    for (const Queue* feeder = nullptr; const Layer& layer : layers) {
+      Queue& queue = queues_[layer.wiring.layer];
+      run_sweep(layer, index, queue, feeder);
+      feeder = &queue;
     }
-    forward_recurrence(parts);
   }
 }
 
-void Stack::forward_recurrence(const Sweeps& sweeps) {
-  if (implementation_.forward) {
-    run_persistent(BENCHRNN_FORWARD, sweeps, *implementation_.forward, buffers_.ring, stream_);
-    return;
+void Stack::run_sweep(const Layer& layer, int64_t index, Queue& queue, const Queue* feeder) {
+  const Schedule& schedule = layer.schedule;
+  const bool is_forward = layer.pass == BENCHRNN_FORWARD;
+  const int64_t place = is_forward ? index : sweep_count(problem_, schedule) - 1 - index;
+  Sweeps parts;
+  std::vector<Task> tasks;
+  for (int direction = 0; const Sweep& whole : layer.whole) {
+    const Sweep& part = parts.emplace_back(layer.wiring.part_of(
+        whole, direction++, place * schedule.sweep_steps, schedule.sweep_steps));
+    if (!is_forward || schedule.takes_input()) continue;
+    tasks.emplace_back([part](Queue& on) {
+      on.gemm.multiply(input_gates(part), own_steps(part.input, part), part.weights_layer);
+    });
   }
-  for (const Sweep& sweep : sweeps)
-    forward_stepwise(with_turned_weights(sweep, BENCHRNN_FORWARD), buffers_.step, gemm_, stream_);
+  Task pack;
+  if (const auto* tiling = schedule.as<cluster::Tiling>(); tiling != nullptr && index == 0) {
+    pack = [&, tiling](const Queue& on) {
+      cluster::pack_weights(parts, *tiling, layer.wiring.own().packed_weights.data, on.stream);
+    };
+  }
+  if (schedule.is_wavefront) {
+    if (pack) pack(queue);
+    if (feeder != nullptr) queue.follow(*feeder);
+    for (const Task& task : tasks) task(queue);
+  } else {
+    if (pack) tasks.push_back(pack);
+    queues_.run(tasks, buffers_.task_queues);
+  }
+  run_recurrence(layer, parts, index == 0, queue);
+  if (!is_forward && schedule.is_wavefront && layer.wiring.layer > 0)
+    propagate_to_input(layer.wiring, parts, queue.gemm);
+}
+
+void Stack::run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_first,
+                           Queue& queue) const {
+  const LayerBuffers& own = layer.wiring.own();
+  if (const auto* tiling = layer.schedule.as<cluster::Tiling>())
+    return cluster::run(sweeps, *tiling, own.packed_weights.data, queue.stream);
+  if (const auto* tiling = layer.schedule.as<Tiling>())
+    return run_persistent(layer.pass, sweeps, *tiling, buffers_.ring, queue.stream);
+  for (int direction = 0; Sweep sweep : sweeps) {
+    if (const auto* tiling = layer.schedule.as<fused::Tiling>()) {
+      fused::pack_weights(sweep, *tiling, own.packed_weights.data, queue.stream);
+      fused::run(sweep, *tiling, own.packed_weights.data, queue.stream);
+      continue;
+    }
+    if (const View turned =
+            turned_weights(sweep, layer.pass, own.turned_weights.slice(0, direction++, 1))) {
+      if (is_first) cuda::copy(turned, sweep.weights_iter, {}, queue.stream);
+      sweep.weights_iter = turned;
+    }
+    const auto run = layer.pass == BENCHRNN_FORWARD ? forward_stepwise : backward_stepwise;
+    run(sweep, own.step, queue.gemm, queue.stream);
+  }
 }
 
 void Stack::finish_output(const Sweeps& sweeps) const {
@@ -132,82 +207,22 @@ void Stack::finish_output(const Sweeps& sweeps) const {
   }
 }
 
-void Stack::backward() {
-  for (int64_t layer = problem_.layers - 1; layer >= 0; --layer) {
-    if (implementation_.recomputes) recompute_layer(layer);
-    const Sweeps sweeps = sweeps_of(layer);
-    backward_recurrence(sweeps);
-    for (int direction = 0; const Sweep& sweep : sweeps) {
-      propagate_to_input(layer, direction, sweep);
-      sum_matrix_gradients(layer, direction, sweep);
-      sum_vector_gradients(layer, direction, sweep);
-      ++direction;
-    }
-  }
-  if (buffers_.diff_input) {
-    cuda::copy(tensors_.sequence(BENCHRNN_DIFF_SRC_LAYER), buffers_.diff_input, {}, stream_);
-  }
+void Stack::recompute_layer(int64_t index) {
+  Layer layer = layer_of(index, BENCHRNN_FORWARD);
+  for (Sweep& sweep : layer.whole) sweep.output = sweep.dst_iter = sweep.dst_iter_c = {};
+  run_layer(layer);
 }
 
-void Stack::recompute_layer(int64_t layer) {
-  Sweeps sweeps = sweeps_of(layer);
-  for (Sweep& sweep : sweeps) sweep.output = sweep.dst_iter = sweep.dst_iter_c = {};
-  forward_layer(layer, sweeps);
-}
-
-void Stack::backward_recurrence(const Sweeps& sweeps) {
-  if (implementation_.backward) {
-    run_persistent(BENCHRNN_BACKWARD, sweeps, *implementation_.backward, buffers_.ring, stream_);
-    return;
+// A wavefront has already passed the input's gradient down, a sweep at a time.
+std::vector<Task> Stack::gradient_tasks(const Layer& layer) {
+  std::vector<Task> tasks;
+  if (!layer.schedule.is_wavefront || layer.wiring.layer == 0) {
+    tasks.emplace_back(
+        [&layer](Queue& queue) { propagate_to_input(layer.wiring, layer.whole, queue.gemm); });
   }
-  for (const Sweep& sweep : sweeps)
-    backward_stepwise(with_turned_weights(sweep, BENCHRNN_BACKWARD), buffers_.step, gemm_, stream_);
-}
-
-// Both directions read the first layer's input.
-void Stack::propagate_to_input(int64_t layer, int direction, const Sweep& sweep) {
-  const Wiring wiring = wiring_of(layer);
-  gemm_.multiply(wiring.diff_input(direction), input_gates(sweep),
-                 wiring.matrix(BENCHRNN_WEIGHTS_LAYER, direction).transposed(),
-                 layer == 0 && direction == 1 ? Update::add : Update::overwrite);
-}
-
-// A matrix's gradient is its operand, transposed, times the gradient of its result.
-void Stack::sum_matrix_gradients(int64_t layer, int direction, const Sweep& sweep) {
-  const Wiring wiring = wiring_of(layer);
-  const auto sum = [&](const View& gradient, const View& operand, const View& diff_result) {
-    gemm_.multiply(gradient, as_matrix(operand).transposed(), diff_result, gradient_update_);
-  };
-  sum(wiring.matrix(BENCHRNN_DIFF_WEIGHTS_LAYER, direction), wiring.input(direction),
-      input_gates(sweep));
-  const View diff_iter = wiring.matrix(BENCHRNN_DIFF_WEIGHTS_ITER, direction);
-  if (cuda::gate_count(sweep.cell) == 3) {
-    const bool lbr = cuda::is_linear_before_reset(sweep.cell);
-    sum(gates_of(diff_iter, sweep, 0, 2), sweep.previous_state, gates_of(sweep.gates, sweep, 0, 2));
-    sum(gates_of(diff_iter, sweep, 2, 1), lbr ? sweep.previous_state : sweep.inner,
-        gates_of(sweep.gates, sweep, lbr ? 3 : 2, 1));
-  } else {
-    sum(diff_iter, sweep.previous_state, sweep.gates);
-  }
-  if (sweep.weights_projection) {
-    sum(wiring.matrix(BENCHRNN_DIFF_WEIGHTS_PROJECTION, direction), sweep.inner,
-        sweep.diff_projected);
-  }
-}
-
-void Stack::sum_vector_gradients(int64_t layer, int direction, const Sweep& sweep) const {
-  const auto sum = [&](const View& gradient, const View& terms, const View& factors) {
-    if (gradient)
-      sum_rows(gradient, terms, factors, buffers_.partial_sums, gradient_update_, stream_);
-  };
-  sum(tensors_.part(BENCHRNN_DIFF_BIAS, layer, direction), sweep.gates, {});
-  const View peephole = tensors_.part(BENCHRNN_DIFF_WEIGHTS_PEEPHOLE, layer, direction);
-  sum(peephole.slice(1, 0, 1), gates_of(sweep.gates, sweep, 0, 1), sweep.previous_cell);
-  sum(peephole.slice(1, 1, 1), gates_of(sweep.gates, sweep, 1, 1), sweep.previous_cell);
-  sum(peephole.slice(1, 2, 1), gates_of(sweep.gates, sweep, 3, 1), sweep.next_cell);
-  if (sweep.diff_attention_terms) {
-    sum_channels(tensors_.sequence(BENCHRNN_DIFF_ATTENTION), sweep.diff_attention_terms, stream_);
-  }
+  for (int direction = 0; const Sweep& sweep : layer.whole)
+    add_parameter_tasks(layer.wiring, direction++, sweep, tasks);
+  return tasks;
 }
 
 }  // namespace benchrnn::native

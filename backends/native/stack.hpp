@@ -1,13 +1,16 @@
-// Takes a problem through its layers. Only the recurrence is sequential: the input product and the
-// gradients of the weights are each one product over all steps.
+// Takes a problem through its layers. Only the recurrence is sequential: the gradients of the
+// weights are each one product over all steps, and the input product is one for each sweep.
 #pragma once
 
 #include <vector>
 
 #include "cuda/residence.hpp"
+#include "native/queues.hpp"
 #include "native/wiring.hpp"
 
 namespace benchrnn::native {
+
+Chip chip_of(const cuda::Device& device);
 
 class Stack {
  public:
@@ -22,20 +25,24 @@ class Stack {
  private:
   using Sweeps = std::vector<Sweep>;  // one for each direction
 
-  [[nodiscard]] Wiring wiring_of(int64_t layer) const;
-  [[nodiscard]] Sweeps sweeps_of(int64_t layer) const;
+  // One layer in one pass.
+  struct Layer {
+    Wiring wiring;
+    benchrnn_pass pass;
+    const Schedule& schedule;
+    Sweeps whole;
+  };
 
-  [[nodiscard]] Sweep with_turned_weights(Sweep sweep, benchrnn_pass pass) const;
+  [[nodiscard]] Layer layer_of(int64_t index, benchrnn_pass pass) const;
 
   void prepare_inputs() const;
-  void forward_layer(int64_t layer, const Sweeps& sweeps);
-  void forward_recurrence(const Sweeps& sweeps);
+  void run_layer(const Layer& layer);
+  void run_wavefront(const std::vector<Layer>& layers);
+  void run_sweep(const Layer& layer, int64_t index, Queue& queue, const Queue* feeder = nullptr);
+  void run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_first, Queue& queue) const;
   void finish_output(const Sweeps& sweeps) const;
-  void recompute_layer(int64_t layer);
-  void backward_recurrence(const Sweeps& sweeps);
-  void propagate_to_input(int64_t layer, int direction, const Sweep& sweep);
-  void sum_matrix_gradients(int64_t layer, int direction, const Sweep& sweep);
-  void sum_vector_gradients(int64_t layer, int direction, const Sweep& sweep) const;
+  void recompute_layer(int64_t index);
+  [[nodiscard]] static std::vector<Task> gradient_tasks(const Layer& layer);
 
   const benchrnn_problem& problem_;
   const cuda::Device& device_;
@@ -43,8 +50,7 @@ class Stack {
   cudaStream_t stream_;
   Implementation implementation_;
   Buffers buffers_;
-  Gemm gemm_;
-  Update gradient_update_;
+  Queues queues_;
 };
 
 }  // namespace benchrnn::native

@@ -15,6 +15,24 @@ __device__ inline int length_of(const Sweep& sweep, int row) {
   return sweep.lengths ? sweep.lengths[row] : INT32_MAX;
 }
 
+// What a pass starts from: the initial state, or the final state's gradient.
+__device__ inline State initial_state(const Sweep& sweep, bool is_forward, int row, int unit) {
+  return {read(is_forward ? sweep.src_iter : sweep.diff_dst_iter, 0, row, unit),
+          read(is_forward ? sweep.src_iter_c : sweep.diff_dst_iter_c, 0, row, unit)};
+}
+
+// For backward, before the first step's own.
+__device__ inline void keep_initial_state(const Sweep& sweep, int row, int unit, State state) {
+  write(sweep.previous_state, sweep.time_of(0), row, unit, state.h);
+  write(sweep.previous_cell, sweep.time_of(0), row, unit, state.c);
+}
+
+__device__ inline void write_final_state(const Sweep& sweep, bool is_forward, int row, int unit,
+                                         State state) {
+  write(is_forward ? sweep.dst_iter : sweep.diff_src_iter, 0, row, unit, state.h);
+  write(is_forward ? sweep.dst_iter_c : sweep.diff_src_iter_c, 0, row, unit, state.c);
+}
+
 // What both passes use.
 template <class Cell, class T, class Addressing>
 class StepBase {
@@ -22,14 +40,15 @@ class StepBase {
   static constexpr int kWidth = Addressing::kWidth;
   using Stored = Pack<T, kWidth>;
 
-  __device__ StepBase(const Sweep& sweep, int unit)
-      : gates_(sweep.gates, unit),
-        attention_(Cell::kIsGru ? sweep.attention : View{}, 0),
+  __device__ StepBase(const Sweep& sweep, int unit, int row)
+      : gates_(sweep.gates, unit, row),
+        attention_(Cell::kIsGru ? sweep.attention : View{}, 0, row),
         lengths_(Addressing::keep(sweep.lengths)),
+        own_length_(Addressing::kHasOneRow ? length_of(sweep, row) : 0),
         gate_stride_(Addressing::keep(sweep.hidden_channels / kWidth)) {
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane) {
-      channels_[lane] = {sweep.activations};
+      channels_[lane] = {sweep.activations, tanh_for<T>(), Addressing::kMayHavePeephole};
       if (!Addressing::kMayBeLinear) channels_[lane].activations.linear = false;
     }
     const auto bias_of = [](Channel& channel) { return channel.bias; };
@@ -38,14 +57,23 @@ class StepBase {
     } else {
       read_vectors<T, Cell::kKept>(sweep.bias, unit, bias_of);
     }
-    if (Cell::kHasCell && sweep.weights_peephole)
+    if (Addressing::kMayHavePeephole && Cell::kHasCell && sweep.weights_peephole)
       read_vectors<float, 3>(sweep.weights_peephole, unit,
                              [](Channel& channel) { return channel.peephole; });
   }
 
   __device__ const Channel& channel(int lane) const { return channels_[lane]; }
+  __device__ int length_at(Place place) const {
+    if (Addressing::kHasOneRow) return own_length_;
+    return lengths_ ? __ldg(lengths_ + place.row) : INT32_MAX;
+  }
 
  protected:
+  __device__ void prefetch_gates(Place place, int count) const {
+#pragma unroll
+    for (int slot = 0; slot < count; ++slot) gates_.prefetch(place, slot * gate_stride_);
+  }
+
   template <int kCount>
   __device__ void load_gates(Place place, Stored (&values)[kCount]) const {
     const Stored* gate = gates_.at(place);
@@ -63,9 +91,6 @@ class StepBase {
   __device__ T attention_at(Place place) const {
     return Cell::kIsGru && attention_ ? attention_.at(place)->lanes[0] : T{};
   }
-  __device__ int length_at(Place place) const {
-    return lengths_ ? __ldg(lengths_ + place.row) : INT32_MAX;
-  }
 
  private:
   template <class Element, int kCount>
@@ -82,6 +107,7 @@ class StepBase {
   Track<T, Addressing> gates_;
   Track<T, Addressing, 1> attention_;
   const int32_t* lengths_;
+  int own_length_;
   int gate_stride_;  // in packs
 };
 
@@ -90,8 +116,8 @@ class StateWriter {
   using Stored = Pack<T, Addressing::kWidth>;
 
  public:
-  __device__ StateWriter(const Sweep& sweep, int unit)
-      : next_state_(sweep.next_state, unit), output_(sweep.output, unit) {}
+  __device__ StateWriter(const Sweep& sweep, int unit, int row = 0)
+      : next_state_(sweep.next_state, unit, row), output_(sweep.output, unit, row) {}
 
   __device__ void store(Place place, const auto& state_of_lane, bool active) const {
     const Stored states = Stored::of(state_of_lane);
@@ -124,10 +150,10 @@ class ForwardStep : public StepBase<Cell, T, Addressing> {
     __device__ float operand(int) const { return carried.h; }
   };
 
-  __device__ ForwardStep(const Sweep& sweep, int unit)
-      : StepBase<Cell, T, Addressing>(sweep, unit),
-        states(sweep, unit),
-        next_cell_(sweep.next_cell, unit),
+  __device__ ForwardStep(const Sweep& sweep, int unit, int row = 0)
+      : StepBase<Cell, T, Addressing>(sweep, unit, row),
+        states(sweep, unit, row),
+        next_cell_(sweep.next_cell, unit, row),
         keeps_gates_(Addressing::keep(int{sweep.keeps_gates})) {}
 
   __device__ Inputs fetch(Place place) const {
@@ -135,6 +161,8 @@ class ForwardStep : public StepBase<Cell, T, Addressing> {
     this->load_gates(place, inputs.layer);
     return inputs;
   }
+
+  __device__ void prefetch(Place place) const { this->prefetch_gates(place, Cell::kGates); }
 
   __device__ static ForwardOperands operands(const Inputs& inputs, int lane, const float* products,
                                              State carried) {
@@ -147,9 +175,13 @@ class ForwardStep : public StepBase<Cell, T, Addressing> {
     return in;
   }
 
-  __device__ Outputs compute(const ForwardOperands& in, int lane, bool active) const {
-    const auto [next, kept] = Cell::forward(this->channel(lane), in);
+  __device__ static Outputs compute(const Channel& channel, const ForwardOperands& in,
+                                    bool active) {
+    const auto [next, kept] = Cell::forward(channel, in);
     return {active ? next : in.previous, {kept[0], kept[1], kept[2], kept[3]}, active};
+  }
+  __device__ Outputs compute(const ForwardOperands& in, int lane, bool active) const {
+    return compute(this->channel(lane), in, active);
   }
 
   __device__ void keep_for_backward(Place place, const Outputs* lanes) const {
@@ -200,13 +232,13 @@ class BackwardStep : public StepBase<Cell, T, Addressing> {
     __device__ float operand(int gate) const { return diff_sums[Cell::iter_slot(gate)]; }
   };
 
-  __device__ BackwardStep(const Sweep& sweep, int unit)
-      : StepBase<Cell, T, Addressing>(sweep, unit),
-        previous_state_(sweep.previous_state, unit),
-        previous_cell_(sweep.previous_cell, unit),
-        next_cell_(sweep.next_cell, unit),
-        diff_output_(sweep.diff_output, unit),
-        diff_attention_terms_(sweep.diff_attention_terms, unit) {}
+  __device__ BackwardStep(const Sweep& sweep, int unit, int row = 0)
+      : StepBase<Cell, T, Addressing>(sweep, unit, row),
+        previous_state_(sweep.previous_state, unit, row),
+        previous_cell_(sweep.previous_cell, unit, row),
+        next_cell_(sweep.next_cell, unit, row),
+        diff_output_(sweep.diff_output, unit, row),
+        diff_attention_terms_(sweep.diff_attention_terms, unit, row) {}
 
   __device__ Inputs fetch(Place place) const {
     Inputs inputs{.attention = this->attention_at(place),
@@ -217,6 +249,13 @@ class BackwardStep : public StepBase<Cell, T, Addressing> {
                   .length = this->length_at(place)};
     this->load_gates(place, inputs.kept);
     return inputs;
+  }
+
+  __device__ void prefetch(Place place) const {
+    this->prefetch_gates(place, Cell::kKept);
+    if (Cell::kIsGru) previous_state_.prefetch(place);
+    if (Cell::kHasCell) previous_cell_.prefetch(place);
+    diff_output_.prefetch(place);
   }
 
   __device__ static Operands operands(const Inputs& inputs, int lane, const float* products,

@@ -19,7 +19,8 @@ struct Activations {
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 
-// An int8 problem is computed in f32. A state q is held as q - shift, and a weight as its integer.
+// Stepwise, an int8 problem is computed in f32. A state q is held as q - shift, and a weight as its
+// integer.
 struct Quantization {
   bool enabled = false;
   benchrnn_type type = BENCHRNN_U8;
@@ -33,7 +34,7 @@ struct Quantization {
 // does not need have a time stride of 0. A row keeps its state at the times past its length.
 struct Sweep {
   benchrnn_cell cell = BENCHRNN_RNN;
-  int first_time = 0;  // inference may take a layer in several sweeps
+  int first_time = 0;  // a layer may be taken in several sweeps
   int steps = 0;
   int batch = 0;
   int state_channels = 0;
@@ -46,6 +47,7 @@ struct Sweep {
   Activations activations;
   Quantization quantization;
 
+  View input, weights_layer;  // for a kernel that makes the input product itself
   View weights_iter, weights_projection, weights_peephole, bias, attention;
   View src_iter, src_iter_c, dst_iter, dst_iter_c;
 

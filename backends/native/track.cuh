@@ -23,7 +23,32 @@ struct alignas(sizeof(T) * kWidth) Pack {
     for (int lane = 0; lane < kWidth; ++lane) pack.lanes[lane] = value_of_lane(lane);
     return pack;
   }
+  __device__ T at(int lane) const { return lanes[lane]; }
   __device__ float operator[](int lane) const { return lanes[lane]; }
+};
+
+// As whole words. The compiler would otherwise take a loaded pack apart at once, and so wait for
+// it.
+template <class T, int kWidth>
+  requires(sizeof(T) < 4 && sizeof(T) * kWidth >= 4)
+struct alignas(sizeof(T) * kWidth) Pack<T, kWidth> {
+  static constexpr int kInWord = 4 / sizeof(T);
+  uint32_t words[kWidth / kInWord];
+
+  __device__ static Pack of(const auto& value_of_lane) {
+    T lanes[kWidth];
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = value_of_lane(lane);
+    Pack pack;
+    memcpy(pack.words, lanes, sizeof lanes);
+    return pack;
+  }
+  __device__ T at(int lane) const {
+    T lanes[kInWord];
+    memcpy(lanes, &words[lane / kInWord], sizeof lanes);
+    return lanes[lane % kInWord];
+  }
+  __device__ float operator[](int lane) const { return at(lane); }
 };
 
 // For kernels that use an address once. A thread takes kChannels channels.
@@ -31,6 +56,7 @@ template <int kChannels>
 struct WideAddressing {
   static constexpr int kWidth = kChannels;
   static constexpr bool kMayBeLinear = kChannels == 1;  // for --skip-nonlinear
+  static constexpr bool kMayHavePeephole = true, kHasOneRow = false;
   using Stride = uint64_t;
   template <class Value>
   __device__ static Value keep(Value value) {
@@ -43,7 +69,7 @@ struct WideAddressing {
 // the assembler would otherwise derive it from the kernel's arguments at each use.
 struct LoopAddressing {
   static constexpr int kWidth = 1;
-  static constexpr bool kMayBeLinear = false;
+  static constexpr bool kMayBeLinear = false, kMayHavePeephole = true, kHasOneRow = false;
   using Stride = uint32_t;
   template <class Value>
   __device__ static Value keep(Value value) {
@@ -56,27 +82,63 @@ struct LoopAddressing {
   }
 };
 
+template <class Value>
+__device__ Value keep(Value value) {
+  return LoopAddressing::keep(value);
+}
+
+// For a value that all lanes share. The assembler cannot see through this, so it keeps the result
+// in a register. The whole warp must call it.
+__device__ inline int held(int value) { return __shfl_sync(~0U, value + threadIdx.x % 32, 0); }
+
+// Waits for the loads that make `value`. In a loop that reads a turn ahead, the assembler would
+// otherwise wait for the first turn's loads at their use, and so for each turn's newest too. The
+// whole warp must call this.
+template <class Value>
+__device__ Value arrived(Value value) {
+  uint32_t words[sizeof value / 4];
+  memcpy(words, &value, sizeof value);
+#pragma unroll
+  for (uint32_t& word : words) word = keep(word);
+  memcpy(&value, words, sizeof value);
+  return value;
+}
+
 template <class T, class Addressing, int kWidth = Addressing::kWidth>
 class Track {
   using Stride = typename Addressing::Stride;
 
  public:
-  __device__ Track(const cuda::View& sequence, int channel)
-      : first_(Addressing::keep(sequence ? sequence.data + channel * sizeof(T) : nullptr)),
+  // Places count from `row`. If the addressing has one row, they all mean that one.
+  __device__ Track(const cuda::View& sequence, int channel, int row)
+      : first_(Addressing::keep(sequence ? sequence.data +
+                                               (row * sequence.strides[1] + channel) * sizeof(T)
+                                         : nullptr)),
         time_stride_(Addressing::keep(static_cast<Stride>(sequence.strides[0] * sizeof(T)))),
         row_stride_(Addressing::keep(static_cast<Stride>(sequence.strides[1] * sizeof(T)))) {}
 
   __device__ explicit operator bool() const { return first_ != nullptr; }
 
   __device__ Pack<T, kWidth>* at(Place place) const {
-    std::byte* address = advance(advance(first_, place.row, row_stride_), place.time, time_stride_);
+    std::byte* address = advance(first_, place.time, time_stride_);
+    if (!Addressing::kHasOneRow) address = advance(address, place.row, row_stride_);
     __builtin_assume(__isGlobal(address));
     return reinterpret_cast<Pack<T, kWidth>*>(address);
   }
 
+  // To the L2 cache, with an offset in packs.
+  __device__ void prefetch(Place place, int offset = 0) const {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(at(place) + offset));
+  }
+
  private:
   __device__ static std::byte* advance(std::byte* address, uint32_t count, Stride stride) {
-    return address + uint64_t{count} * stride;
+    if constexpr (sizeof(Stride) == 8) return address + count * stride;
+    // The compiler would reorder the sum, into more instructions.
+    asm("mad.wide.u32 %0, %1, %2, %0;"
+        : "+l"(address)
+        : "r"(count), "r"(static_cast<uint32_t>(stride)));
+    return address;
   }
 
   std::byte* first_;

@@ -63,9 +63,14 @@ __device__ inline void warpgroup_commit() {
   asm volatile("wgmma.commit_group.sync.aligned;" : : : "memory");
 }
 
+template <int kPending>
+__device__ void warpgroup_wait_for_all_but() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(kPending) : "memory");
+}
+
 template <int kCount>
 __device__ void warpgroup_wait(float (&sums)[kCount]) {
-  asm volatile("wgmma.wait_group.sync.aligned 0;" : : : "memory");
+  warpgroup_wait_for_all_but<0>();
 #pragma unroll
   for (float& sum : sums) asm volatile("" : "+f"(sum) : : "memory");
 }

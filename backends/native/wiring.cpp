@@ -1,7 +1,6 @@
 #include "native/wiring.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "cuda/problem.hpp"
 #include "native/layouts.hpp"
@@ -49,16 +48,29 @@ Quantization quantization_of(const benchrnn_problem& problem, const Buffers& buf
 
 }  // namespace
 
+View gates_of(const View& view, const Sweep& sweep, int first, int count) {
+  return view.channels(int64_t{first} * sweep.hidden_channels,
+                       int64_t{count} * sweep.hidden_channels);
+}
+
+View own_steps(const View& sequence, const Sweep& sweep) {
+  return sequence.slice(0, sweep.first_time, sweep.steps);
+}
+
+View input_gates(const Sweep& sweep) {
+  return own_steps(gates_of(sweep.gates, sweep, 0, cuda::gate_count(sweep.cell)), sweep);
+}
+
 View Wiring::own_channels(benchrnn_tensor_id id, int direction) const {
   return tensors.sequence(id).channels(cuda::first_output_channel(problem, direction),
                                        problem.output_channels);
 }
 
 Sweep Wiring::sweep(int direction) const {
-  const History& history = buffers.layers.at(static_cast<size_t>(layer));
+  const LayerBuffers& history = own();
   const bool is_last = layer == problem.layers - 1;
   const auto part = [&](benchrnn_tensor_id id) { return tensors.part(id, layer, direction); };
-  const bool writes_output = is_last ? sweeps_write_output(problem) : stacks_in_output(problem);
+  const bool writes_output = is_last ? buffers.sweeps_write_output : buffers.stacks_in_output;
   return {
       .cell = problem.cell,
       .steps = static_cast<int>(problem.steps),
@@ -72,6 +84,8 @@ Sweep Wiring::sweep(int direction) const {
       .lengths = tensors.lengths(),
       .activations = activations_of(problem),
       .quantization = quantization_of(problem, buffers),
+      .input = input(direction),
+      .weights_layer = matrix(BENCHRNN_WEIGHTS_LAYER, direction),
       .weights_iter = matrix(BENCHRNN_WEIGHTS_ITER, direction),
       .weights_projection = matrix(BENCHRNN_WEIGHTS_PROJECTION, direction),
       .weights_peephole = part(BENCHRNN_WEIGHTS_PEEPHOLE),
@@ -81,7 +95,7 @@ Sweep Wiring::sweep(int direction) const {
       .src_iter_c = part(BENCHRNN_SRC_ITER_C),
       .dst_iter = part(BENCHRNN_DST_ITER),
       .dst_iter_c = part(BENCHRNN_DST_ITER_C),
-      .gates = history.gates.slice(0, direction * buffers.sweep_steps, buffers.sweep_steps),
+      .gates = history.gates.slice(0, direction * buffers.gate_steps, buffers.gate_steps),
       .previous_state =
           before_each_step(history.states, problem, direction).channels(0, problem.state_channels),
       .next_state =
@@ -91,7 +105,7 @@ Sweep Wiring::sweep(int direction) const {
       .inner = steps_of(history.inner, problem, direction),
       .output = writes_output ? own_channels(BENCHRNN_DST_LAYER, direction) : View{},
       .diff_output = is_last ? own_channels(BENCHRNN_DIFF_DST_LAYER, direction)
-                             : steps_of(buffers.diff_between_layers, problem, direction),
+                             : diff_between_layers(direction),
       .diff_src_iter = part(BENCHRNN_DIFF_SRC_ITER),
       .diff_src_iter_c = part(BENCHRNN_DIFF_SRC_ITER_C),
       .diff_dst_iter = part(BENCHRNN_DIFF_DST_ITER),
@@ -100,16 +114,25 @@ Sweep Wiring::sweep(int direction) const {
       .diff_attention_terms = buffers.diff_attention_terms};
 }
 
-Sweep Wiring::part_of(const Sweep& whole, int direction, int first_step) const {
+// Forward hands on its state, and backward the state's gradient, through the same buffer.
+Sweep Wiring::part_of(const Sweep& whole, int direction, int64_t first_step,
+                      int64_t most_steps) const {
   Sweep part = whole;
-  part.steps = std::min(static_cast<int>(buffers.sweep_steps), whole.steps - first_step);
-  part.first_time = whole.reversed ? whole.steps - first_step - part.steps : first_step;
-  part.gates = whole.gates.slice(0, -part.first_time, whole.steps);
-  const View state = buffers.between_sweeps.slice(0, int64_t{2} * direction, 1);
-  const View cell = buffers.between_sweeps.slice(0, (int64_t{2} * direction) + 1, 1);
-  if (first_step > 0) std::tie(part.src_iter, part.src_iter_c) = std::tie(state, cell);
-  if (first_step + part.steps < whole.steps)
-    std::tie(part.dst_iter, part.dst_iter_c) = std::tie(state, cell);
+  const auto first = static_cast<int>(first_step);
+  part.steps = std::min(static_cast<int>(most_steps), whole.steps - first);
+  part.first_time = whole.reversed ? whole.steps - first - part.steps : first;
+  if (buffers.gate_steps < whole.steps)
+    part.gates = whole.gates.slice(0, -part.first_time, whole.steps);
+  const View state = own().between_sweeps.slice(0, int64_t{2} * direction, 1);
+  const View cell = own().between_sweeps.slice(0, (int64_t{2} * direction) + 1, 1);
+  if (first > 0) {
+    part.src_iter = part.diff_src_iter = state;
+    part.src_iter_c = part.diff_src_iter_c = cell;
+  }
+  if (first + part.steps < whole.steps) {
+    part.dst_iter = part.diff_dst_iter = state;
+    part.dst_iter_c = part.diff_dst_iter_c = cell;
+  }
   return part;
 }
 
@@ -124,13 +147,18 @@ View Wiring::matrix(benchrnn_tensor_id id, int direction) const {
 
 View Wiring::input(int direction) const {
   if (layer == 0) return buffers.input ? buffers.input : tensors.sequence(BENCHRNN_SRC_LAYER);
-  if (stacks_in_output(problem)) return own_channels(BENCHRNN_DST_LAYER, direction);
+  if (buffers.stacks_in_output) return own_channels(BENCHRNN_DST_LAYER, direction);
   const View& states = buffers.layers.at(static_cast<size_t>(layer - 1)).states;
   return after_each_step(states, problem, direction).channels(0, problem.output_channels);
 }
 
+View Wiring::diff_between_layers(int direction) const {
+  if (!buffers.diff_between_layers) return tensors.sequence(BENCHRNN_DIFF_SRC_LAYER);
+  return steps_of(buffers.diff_between_layers, problem, direction);
+}
+
 View Wiring::diff_input(int direction) const {
-  if (layer > 0) return steps_of(buffers.diff_between_layers, problem, direction);
+  if (layer > 0) return diff_between_layers(direction);
   return buffers.diff_input ? buffers.diff_input : tensors.sequence(BENCHRNN_DIFF_SRC_LAYER);
 }
 

@@ -6,15 +6,26 @@
 
 namespace benchrnn::native {
 
+// Some gates' channels of a view that has them all.
+View gates_of(const View& view, const Sweep& sweep, int first, int count);
+View own_steps(const View& sequence, const Sweep& sweep);
+// The sweep's steps of the gates that the input product reaches: all but an LBR cell's last.
+View input_gates(const Sweep& sweep);
+
 struct Wiring {
   [[nodiscard]] Sweep sweep(int direction) const;
-  // The share of a layer's sweep that starts at `first_step` and fits the gates' buffer.
-  [[nodiscard]] Sweep part_of(const Sweep& whole, int direction, int first_step) const;
+  [[nodiscard]] const LayerBuffers& own() const {
+    return buffers.layers.at(static_cast<size_t>(layer));
+  }
+  // The share of a layer's sweep that starts at `first_step`.
+  [[nodiscard]] Sweep part_of(const Sweep& whole, int direction, int64_t first_step,
+                              int64_t most_steps) const;
   // A weights tensor or its gradient, as inputs by outputs.
   [[nodiscard]] View matrix(benchrnn_tensor_id id, int direction) const;
   // A direction's part of dst_layer or its gradient.
   [[nodiscard]] View own_channels(benchrnn_tensor_id id, int direction) const;
   [[nodiscard]] View input(int direction) const;
+  [[nodiscard]] View diff_between_layers(int direction) const;
   [[nodiscard]] View diff_input(int direction) const;
 
   const benchrnn_problem& problem;

@@ -2,8 +2,10 @@
 """Times the native backend's default implementation against the best that cuDNN can do, in one run.
 
 An entry is a problem, a type, and inference or training (FWD_D plus BWD_DW). Each pass gets its
-better execution mode, and cuDNN's its fastest algorithm too. An entry that lacks a pass is left
-out, and the exit status is then 1.
+better execution mode. Launched directly, all of cuDNN's algorithms are tried
+(persist_dynamic up to batch 64). As a graph, the
+fastest of those is, and so is the standard one, which gains the most. An entry that lacks a pass is
+left out, and the exit status is then 1.
 """
 
 import argparse
@@ -20,12 +22,18 @@ from pathlib import Path
 from stored_run import PROGRAM, Record, cases_of, read_run
 
 INPUTS = Path(__file__).resolve().parents[2] / "inputs"
+MODES = ["direct", "graph"]
+MOST_DYNAMIC_BATCH = 64  # at larger ones, persist_dynamic takes too long to try
 PASSES = {"inference": ["FWD_I"], "training": ["FWD_D", "BWD_DW"]}
 
 # An H100's ceilings. A step is at least one dependent product and cell in one multiprocessor.
 FLOPS = {"f32": 400e12 / 3, "tf32": 400e12, "f16": 800e12, "bf16": 800e12}
 BYTES_PER_SECOND = 3e12
 STEP_SECONDS = 0.15e-6
+
+
+def sizes_of(shape: str) -> dict[str, int]:
+    return {name: int(n) for name, n in re.findall(r"([a-z]+)(\d+)", shape.split("n")[0])}
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class Key:
     @property
     def floor_ms(self) -> float:
         """The largest of the arithmetic, the traffic of the tensors, and the chain of steps."""
-        size = {name: int(n) for name, n in re.findall(r"([a-z]+)(\d+)", self.shape.split('n"')[0])}
+        size = sizes_of(self.shape)
         layers, steps, state = size.get("l", 1), size.get("t", 1), size["sic"]
         hidden, source = size.get("dhc", state), size.get("slc", state)
         output = size.get("dic", hidden)
@@ -174,11 +182,15 @@ def print_means(entries: dict[Key, Entry]) -> None:
             )
 
 
-def summarise(report: Path) -> bool:
-    """Returns whether the report is complete."""
-    cases = cases_of(read_run(report))
+def report_of(folder: Path, batch: Path, mode: str) -> Path:
+    return folder / f"{batch.name}.{mode}.json"
+
+
+def summarise(folder: Path, batch: Path) -> bool:
+    """Returns whether every entry is complete."""
+    cases = [case for mode in MODES for case in cases_of(read_run(report_of(folder, batch, mode)))]
     entries, left_out = collect(cases)
-    print(f"{report.stem}\n")
+    print(f"{batch.name}\n")
     print_entries(entries)
     print()
     print_means(entries)
@@ -191,36 +203,46 @@ def summarise(report: Path) -> bool:
     return bool(entries) and not left_out
 
 
-def run(binary: Path, words: Sequence[str], report: Path) -> None:
+def run(binary: Path, words: Sequence[str], report: Path) -> list[Record]:
     command = [str(binary), "--engine=gpu", f"--json={report}", *words]
     if subprocess.run(command, stdout=sys.stderr, check=False).returncode not in (0, 1):
         sys.exit(2)
+    return list(cases_of(read_run(report)))
 
 
-def both_sides(case: Record, skipped: Sequence[str]) -> list[str]:
-    *options, shape = (word for word in case["repro"].split() if not word.startswith("--mode="))
+def again(case: Record, *options: str) -> list[str]:
+    """The words for a case's problem, under other options."""
+    own = ("--mode=", "--impl=", "--skip-impl=", "--pick-impl=", "--backend=", "--engine=")
+    *words, shape = (word for word in case["repro"].split() if not word.startswith(own))
+    return ["--reset", *words, "--impl=", "--skip-impl=", "--pick-impl=first", *options, shape]
+
+
+def direct_words(case: Record, skipped: Sequence[str]) -> list[str]:
     if case["cfg"] == "bf16":
         skipped = ["persist"]  # they run the standard algorithm
-    words = []
-    for mode in ("direct", "graph"):
-        words += ["--reset", *options, f"--execution-mode={mode}"]
-        words += ["--backend=native", "--pick-impl=first", shape]
-        words += [
-            "--backend=cudnn",
-            "--pick-impl=fastest",
-            f"--skip-impl={','.join(skipped)}",
-            shape,
-        ]
-    return words
+    elif sizes_of(case["repro"].split()[-1]).get("mb", 2) > MOST_DYNAMIC_BATCH:
+        skipped = [*skipped, "persist_dynamic"]
+    fastest = ["--pick-impl=fastest", f"--skip-impl={','.join(skipped)}"]
+    return again(case, "--backend=native") + again(case, "--backend=cudnn", *fastest)
 
 
-def measure(arguments: argparse.Namespace, batch: Path, report: Path) -> Path:
-    run(arguments.binary, ["--backend=native", "--mode=I", f"--batch={batch}"], report)
-    words = ["--mode=P", "--fix-times-per-prb=7", *arguments.options.split()]
-    for case in cases_of(read_run(report)):
-        words += both_sides(case, arguments.skip)
-    run(arguments.binary, words, report)
-    return report
+def graph_words(case: Record) -> list[str]:
+    if option(case, "backend") == "native":
+        return again(case, "--backend=native")
+    names = {"standard", case.get("measured", {}).get("implementation", "standard")}
+    return again(
+        case, "--backend=cudnn", "--pick-impl=fastest", f"--impl={','.join(sorted(names))}"
+    )
+
+
+def measure(arguments: argparse.Namespace, folder: Path, batch: Path) -> None:
+    timing = ["--mode=P", "--fix-times-per-prb=5", *arguments.options.split()]
+    direct, graph = (report_of(folder, batch, mode) for mode in MODES)
+    cases = run(arguments.binary, ["--backend=native", "--mode=I", f"--batch={batch}"], direct)
+    words = [word for case in cases for word in direct_words(case, arguments.skip)]
+    cases = run(arguments.binary, [*timing, *words], direct)
+    words = [word for case in cases for word in graph_words(case)]
+    run(arguments.binary, [*timing, "--execution-mode=graph", *words], graph)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -234,18 +256,20 @@ def parse_arguments() -> argparse.Namespace:
     add("--options", default="", help="more for benchrnn, as in --options=--mode=CP")
     add("--skip", nargs="+", default=[], help="cuDNN algorithms not to try")
     add("--keep", type=Path, help="keep benchrnn's reports in that folder")
-    add("--read", type=Path, nargs="+", help="summarise these reports, and run nothing")
+    add("--read", type=Path, help="summarise the reports kept in that folder, and run nothing")
     return parser.parse_args()
 
 
 def main() -> int:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory() as temporary:
-        folder = arguments.keep or Path(temporary)
-        reports = arguments.read or (
-            measure(arguments, batch, folder / f"{batch.name}.json") for batch in arguments.batch
-        )
-        complete = [summarise(report) for report in reports]
+        folder = arguments.read or arguments.keep or Path(temporary)
+        complete = []
+        for batch in arguments.batch:
+            if not arguments.read:
+                folder.mkdir(parents=True, exist_ok=True)
+                measure(arguments, folder, batch)
+            complete.append(summarise(folder, batch))
     return 0 if all(complete) else 1
 
 

@@ -2,6 +2,10 @@ benchrnn_add_backend(stray stray_backend.cu)
 target_compile_options(backend_stray PRIVATE ${cuda_architectures})
 target_link_libraries(backend_stray PRIVATE cuda_support)
 
+benchrnn_add_backend(schedules schedules_backend.cu)
+target_compile_options(backend_schedules PRIVATE ${cuda_architectures})
+target_link_libraries(backend_schedules PRIVATE native_kernels)
+
 if(NOT TARGET backend_cudnn)
   return()
 endif()

@@ -23,7 +23,7 @@ class Backend {
 
   void run(benchrnn_pass, double& seconds) {
     std::byte* const places[] = {scratch_ + kBytes - 1, scratch_ + kBytes, scratch_ - 1, nullptr};
-    seconds = residence_.time([&] {
+    seconds = residence_.time(BENCHRNN_FORWARD, [&] {
       write_byte<<<1, 1, 0, residence_.device.stream>>>(places[(residence_.problem.steps - 1) % 4]);
     });
   }

@@ -70,16 +70,32 @@ def memory(record):
     return sum(record["measured"].get(part, 0) for part in ("workspace_bytes", "scratch_bytes"))
 
 
-def test_every_native_implementation_passes_the_smoke_set(cases):
-    records = cases("native", "--pick-impl=all", "--jobs=4", SMOKE)
+@pytest.mark.parametrize("mode", ["direct", "graph"])
+def test_every_native_implementation_passes_the_smoke_set(cases, tmp_path, mode):
+    records = cases("native", f"--execution-mode={mode}", "--pick-impl=all", "--jobs=4", SMOKE)
     assert set(statuses(records)) == {"PASSED"}
     notes = " ".join(record["note"] for record in records)
-    for name in ["persistent:block", "persistent:grid", "stepwise", "stepwise+recompute"]:
+    names = ["persistent:block", "persistent:grid", "stepwise", "stepwise+recompute"]
+    if "(sm_90," in (tmp_path / "report.json").read_text():
+        names += ["cluster", "cluster+wavefront", "fused"]
+    for name in names:
         assert f" {name} PASSED" in notes
 
 
-def test_cudnn_passes_what_it_does_not_skip(cases):
-    records = cases("cudnn", "--jobs=4", SMOKE)
+def test_schedules_that_are_not_chosen_agree_with_stepwise(cases, tmp_path):
+    built("lib/benchrnn/schedules.so")
+    lines = tmp_path / "schedules.jsonl"
+    options = ["--mode=R", "--flags=O", "--prop=FWD_I,BWD_DW", "--cfg=f32,f16", "--lengths=ragged"]
+    problems = ["--alg=VANILLA_LSTM,LBR_GRU,VANILLA_GRU", "l2t7mb5sic200", "l3t5mb300sic96"]
+    cases("schedules", *options, *problems, SCHEDULES=str(lines), SCHEDULES_MOST="-12")
+    records = [json.loads(line) for line in lines.read_text().splitlines()]
+    assert len(records) >= 48
+    assert [each for each in records if each["error"] > (1e-5 if each["type"] == 0 else 4e-3)] == []
+
+
+@pytest.mark.parametrize("mode", ["direct", "graph"])
+def test_cudnn_passes_what_it_does_not_skip(cases, mode):
+    records = cases("cudnn", f"--execution-mode={mode}", "--jobs=4", SMOKE)
     assert set(statuses(records)) == {"PASSED", "SKIPPED"}
     assert all("cuDNN" in record["reason"] for record in records if record["status"] == "SKIPPED")
 
@@ -125,6 +141,10 @@ def test_cudnn_names_its_compositions(cases):
     records = cases("cudnn", LSTM, "--prop=BWD_DW", "--direction=right2left,sum", "l2t5mb3sic8")
     names = [implementation(record) for record in records]
     assert names == ["standard+reversed", "standard+two_stacks+sum"]
+    (joined,) = cases(
+        "cudnn", LSTM, "--prop=BWD_DW", "--impl=joined", "--direction=concat", "l3t5mb3sic8"
+    )
+    assert (joined["status"], implementation(joined)) == ("PASSED", "standard+joined_stack")
 
 
 @pytest.mark.parametrize(
@@ -150,20 +170,18 @@ def test_recomputing_shrinks_the_workspace(cases):
 
 
 def test_native_takes_less_memory_than_cudnn(cases):
-    table = [
-        "--mode=I",
-        f"--batch={ROOT / 'inputs' / 'gpu_table'}",
-        "--reset",
-        LSTM,
-        "l4t3000mb16sic256",
-    ]
-    for native, cudnn in zip(cases("native", *table), cases("cudnn", *table), strict=True):
-        assert memory(native) <= memory(cudnn), native["repro"]
+    batches = [f"--batch={ROOT / 'inputs' / name}" for name in ("gpu_table", "gpu_models")]
+    table = ["--mode=I", *batches, "--reset", LSTM, "l4t3000mb16sic256"]
+    limits = [memory(record) for record in cases("cudnn", *table)]
+    for mode in ("direct", "graph"):
+        records = cases("native", f"--execution-mode={mode}", *table)
+        for native, limit in zip(records, limits, strict=True):
+            assert memory(native) <= limit, native["repro"]
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_problem_too_large_for_the_gpu_is_skipped(cases, backend):
-    huge, small = cases(backend, "--mode=I", LSTM, "l1t60000mb4096sic1024", "sic8")
+    huge, small = cases(backend, "--mode=I", LSTM, "--prop=FWD_D", "l1t60000mb4096sic1024", "sic8")
     assert (huge["status"], small["status"]) == ("SKIPPED", "INITIALIZED")
     assert "on the GPU" in huge["reason"]
 
@@ -199,8 +217,12 @@ def test_native_is_clean_under_the_sanitizer(cases, tool):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not on the PATH")
     sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
-    words = ["--timeout=600", "--rerun=never", f"--batch={ROOT / 'inputs' / 'smoke'}"]
-    assert set(statuses(cases("native", *words, under=sanitizer))) == {"PASSED"}
+    if tool == "racecheck":
+        sanitizer += ["--kernel-name", "kns=benchrnn"]  # it reports hazards inside cuBLASLt
+    words = ["--timeout=600", "--mode=R", f"--batch={ROOT / 'inputs' / 'gpu_sanitize'}"]
+    counts = statuses(cases("native", *words, under=sanitizer))
+    assert set(counts) <= {"EXECUTED", "SKIPPED"}  # the Hopper kernels are skipped elsewhere
+    assert counts["EXECUTED"] >= 3
 
 
 def test_the_benchmark_compares_both_purposes(tmp_path):

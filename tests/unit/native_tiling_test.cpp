@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 // The module is built only with CUDA, and this file of it needs none.
-#include "backends/native/persistent/tiling.cpp"
+#include "native/persistent/tiling.cpp"
 
 namespace benchrnn::native {
 namespace {

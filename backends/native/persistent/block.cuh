@@ -5,6 +5,7 @@
 #pragma once
 
 #include "native/persistent/tiling.hpp"
+#include "native/shared.cuh"
 #include "native/sweep.hpp"
 #include "native/track.cuh"
 
@@ -16,17 +17,6 @@ struct Launch {
   benchrnn_pass pass;
   std::byte* ring;
 };
-
-template <class Value>
-__device__ Value keep(Value value) {
-  return LoopAddressing::keep(value);
-}
-
-// Shared memory goes by 32-bit addresses.
-template <class T>
-__device__ T& shared_at(uint32_t address) {
-  return *static_cast<T*>(__cvta_shared_to_generic(address));
-}
 
 // The grid is a group's blocks, by groups, by directions.
 struct Block {
@@ -40,13 +30,9 @@ struct Block {
     return min(tiling.tiles * tiling.tile_rows, tiling.recurrence.batch - first_row());
   }
 
-  __device__ static uint32_t shared(int offset) {
-    extern __shared__ uint4 memory[];
-    return __cvta_generic_to_shared(memory) + offset;
-  }
   __device__ uint32_t partial_sum(int depth_warp, int row, int column) const {
     const int index = (depth_warp * tiling.tile_rows + row) * tiling.sums_pitch + column;
-    return shared(tiling.sums_offset) + index * sizeof(float);
+    return shared_address(tiling.sums_offset) + index * sizeof(float);
   }
 
   const Launch& launch;

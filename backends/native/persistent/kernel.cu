@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cuda/error.hpp"
-#include "native/persistent/arithmetic.cuh"
+#include "native/arithmetic.cuh"
 #include "native/persistent/multiplier.cuh"
 #include "native/persistent/updater.cuh"
 
@@ -35,7 +35,7 @@ __device__ void clear_stages_and_sums(const Block& block) {
   const Tiling& tiling = block.tiling;
   for (int at = tiling.stages_offset + threadIdx.x * 16; at < tiling.carried_offset;
        at += blockDim.x * 16) {
-    shared_at<uint4>(Block::shared(at)) = {};
+    shared_at<uint4>(shared_address(at)) = {};
   }
   __syncthreads();
 }

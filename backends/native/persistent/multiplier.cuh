@@ -135,7 +135,7 @@ class Multiplier {
       : block_(block),
         product_(block),
         slots_(block, lane.depth_warp * block.tiling.share_bytes + lane_byte()),
-        stage_(keep(Block::shared(block.tiling.stages_offset) +
+        stage_(keep(shared_address(block.tiling.stages_offset) +
                     (block.is_alone() ? lane.depth_warp : threadIdx.x / 32 * block.tiling.stages) *
                         block.tiling.share_bytes)),
         lane_stage_(keep(stage_ + lane_byte())),

@@ -12,8 +12,6 @@ constexpr int kMostTiles = 32;
 constexpr int kFewestRingSlots = 8, kMostRingSlots = 64;
 constexpr int kSmallRingBytes = 2 << 20;
 
-constexpr int divide_up(int value, int divisor) { return ((value - 1) / divisor) + 1; }
-
 bool divide_product(Tiling& tiling) {
   const Recurrence& recurrence = tiling.recurrence;
   const int fragments = divide_up(tiling.block_units * recurrence.sums_per_unit, kFragmentColumns);

@@ -9,17 +9,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "benchrnn/backend.h"
+#include "native/chip.hpp"
+#include "native/fragments.hpp"
 
 namespace benchrnn::native {
-
-enum class Arithmetic : uint8_t {
-  f16,
-  bf16,
-  tf32,
-  split_tf32,  // f32 accuracy from three tf32 products
-  scalar_f32,  // without tensor cores, for tiles of one row
-};
 
 // How a step's results reach the warps that multiply them.
 enum class Exchange : uint8_t {
@@ -27,27 +20,7 @@ enum class Exchange : uint8_t {
   grid,   // through a ring in global memory
 };
 
-constexpr int operand_bytes(Arithmetic arithmetic) {
-  return arithmetic == Arithmetic::f16 || arithmetic == Arithmetic::bf16 ? 2 : 4;
-}
-
-constexpr int kMultiplyingWarps = 8;
-constexpr int kMultiplyingThreads = 32 * kMultiplyingWarps;
-constexpr int kMostUpdatingThreads = 256;
-constexpr int kMostTileRows = 8;
-// A fragment is the weights of 16 columns over 64 bytes of depth: 8 registers in each lane.
-constexpr int kFragmentColumns = 16;
-constexpr int kSliceBytes = 64;
-constexpr int kFragmentBytes = kFragmentColumns * kSliceBytes;
-constexpr int kMostWarpFragments = 4;  // side by side in a warp
 constexpr int kRegisterFragments = 8;  // in each warp; the rest are in shared memory
-
-struct Chip {
-  int multiprocessors;
-  int shared_bytes;  // for one block
-  bool launches_cooperatively;
-  bool is_hopper;
-};
 
 // Each step multiplies `batch` rows of `depth` values into units * sums_per_unit sums.
 struct Recurrence {

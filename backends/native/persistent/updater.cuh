@@ -42,8 +42,8 @@ class Updater {
             keep(own_row < tiling.turn_rows && unit_ < tiling.recurrence.units ? block.rows() : 0)),
         first_row_(keep(block.first_row())),
         tile_bytes_(keep(tiling.tile_bytes)),
-        staged_(keep(block.is_alone() ? Block::shared(tiling.stages_offset) : 0)),
-        carried_(keep(Block::shared(tiling.carried_offset + block_unit * sizeof(State)))),
+        staged_(keep(block.is_alone() ? shared_address(tiling.stages_offset) : 0)),
+        carried_(keep(shared_address(tiling.carried_offset + block_unit * sizeof(State)))),
         carried_pitch_(keep(tiling.block_units * static_cast<int>(sizeof(State)))),
         sums_(keep(block.partial_sum(0, own_row, block_unit * Step::kProducts))),
         sums_pitch_(keep(tiling.sums_pitch * 4)),
@@ -67,6 +67,7 @@ class Updater {
     int time = sweep.time_of(Step::kForward ? 0 : steps - 1);
     Inputs upcoming{};
     if (own_row_ < row_limit_) upcoming = step_.fetch({time, first_row_ + own_row_});
+    upcoming = arrived(upcoming);
     for (int step = 0, turn_row = 0, tile_row = 0, tile_byte = 0; step < steps;) {
       const int row = turn_row + own_row_;
       const Place place{time, first_row_ + row};
@@ -171,15 +172,11 @@ class Updater {
 
   __device__ void begin(int row) const {
     const Sweep& sweep = block_.sweep;
-    const Place place{sweep.time_of(0), first_row_ + row};
-    const State state{
-        read(Step::kForward ? sweep.src_iter : sweep.diff_dst_iter, 0, place.row, unit_),
-        read(Step::kForward ? sweep.src_iter_c : sweep.diff_dst_iter_c, 0, place.row, unit_)};
+    const State state = initial_state(sweep, Step::kForward, first_row_ + row, unit_);
     carried(row) = state;
     if (!Step::kForward) return;
     send(0, row / tile_rows_ * tile_bytes_ + (row - own_row_) % tile_rows_ * kSliceBytes, {state});
-    write(sweep.previous_state, place.time, place.row, unit_, state.h);
-    write(sweep.previous_cell, place.time, place.row, unit_, state.c);
+    keep_initial_state(sweep, first_row_ + row, unit_, state);
   }
 
   __device__ void finish() const {
@@ -192,10 +189,8 @@ class Updater {
         const State state = carried(row);
         Products products{};
         if (!Step::kForward) add_partial_sums(sums_ + turn * sums_pitch_, products);
-        write(Step::kForward ? sweep.dst_iter : sweep.diff_src_iter, 0, first_row_ + row, unit_,
-              Step::kForward ? state.h : state.h + products[0]);
-        write(Step::kForward ? sweep.dst_iter_c : sweep.diff_src_iter_c, 0, first_row_ + row, unit_,
-              state.c);
+        write_final_state(sweep, Step::kForward, first_row_ + row, unit_,
+                          {Step::kForward ? state.h : state.h + products[0], state.c});
       }
       if (!Step::kForward) release_sums();
     }

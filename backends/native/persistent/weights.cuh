@@ -1,20 +1,10 @@
 // Brings a warp's recurrent weights to shared memory, in the order in which its lanes use them.
 #pragma once
 
+#include "native/arithmetic.cuh"
 #include "native/persistent/block.cuh"
 
 namespace benchrnn::native {
-
-// Lane 4 g + q holds bytes 16 q to 16 q + 15 of a slice, of both weights and operand: the order of
-// a sum's terms is free. The halves are two products' worth.
-struct Fragment {
-  uint4 halves[2];
-};
-
-// `address` is the lane's own.
-__device__ inline Fragment shared_fragment(uint32_t address) {
-  return {{shared_at<uint4>(address), shared_at<uint4>(address + kFragmentBytes / 2)}};
-}
 
 // A multiplying thread's position in the block's product.
 struct Lane {
@@ -23,7 +13,7 @@ struct Lane {
     depth_warp = warp / tiling.column_warps;
     first_column = warp % tiling.column_warps * tiling.warp_fragments * kFragmentColumns + lane / 4;
     first_byte = depth_warp * tiling.warp_slices * kSliceBytes + lane % 4 * 16;
-    weights = Block::shared(warp * tiling.weights_pitch * kFragmentBytes + lane * 16);
+    weights = shared_address(warp * tiling.weights_pitch * kFragmentBytes + lane * 16);
   }
 
   int depth_warp;

@@ -7,9 +7,22 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include "native/fragments.hpp"
+#include "native/shared.cuh"
 #include "native/split.cuh"
 
 namespace benchrnn::native {
+
+// Lane 4 g + q holds bytes 16 q to 16 q + 15 of a slice, of both weights and operand: the order of
+// a sum's terms is free. The halves are two products' worth.
+struct Fragment {
+  uint4 halves[2];
+};
+
+// `address` is the lane's own.
+__device__ inline Fragment shared_fragment(uint32_t address) {
+  return {{shared_at<uint4>(address), shared_at<uint4>(address + kFragmentBytes / 2)}};
+}
 
 #define BENCHRNN_MMA(shape_and_types, sums, weights, operand)                                      \
   asm("mma.sync.aligned." shape_and_types " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \

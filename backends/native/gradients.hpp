@@ -1,0 +1,16 @@
+// The gradients that follow from those of a layer's gates, by products and sums over its steps.
+#pragma once
+
+#include "native/queues.hpp"
+#include "native/wiring.hpp"
+
+namespace benchrnn::native {
+
+// Over the steps of these sweeps, one for each direction.
+void propagate_to_input(const Wiring& wiring, const std::vector<Sweep>& sweeps, Gemm& gemm);
+
+// For one direction's weights and bias, and the attention. The tasks are independent.
+void add_parameter_tasks(const Wiring& wiring, int direction, const Sweep& sweep,
+                         std::vector<Task>& tasks);
+
+}  // namespace benchrnn::native
