@@ -148,10 +148,13 @@ std::string batch_from_verbose_log(const std::string& path) {
   for (std::string line; std::getline(log, line);) {
     if (++number == 1) refuse_utf16(line, path);
     try {
-      std::string problem = problem_in(line);
-      if (problem.empty()) continue;
-      const auto entry = calls.try_emplace(std::move(problem), 0).first;
-      if (entry->second++ == 0) in_order.push_back(&*entry);
+      // A progress bar, or an old editor, ends lines with a carriage return alone.
+      for (const std::string_view part : split(line, '\r')) {
+        std::string problem = problem_in(std::string(part));
+        if (problem.empty()) continue;
+        const auto entry = calls.try_emplace(std::move(problem), 0).first;
+        if (entry->second++ == 0) in_order.push_back(&*entry);
+      }
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("line {}: {}", number, error.what()));
     }

@@ -139,3 +139,9 @@ def test_junit_is_well_formed_for_any_name_and_names_repeats_apart(faulty, tmp_p
     faulty("wrong", *words)
     names = [case.get("name") for case in ElementTree.parse(tmp_path / "run.xml").iter("testcase")]
     assert len(set(names)) == 3
+
+
+def test_a_log_with_carriage_returns_alone_keeps_every_problem(benchrnn, tmp_path):
+    log = benchrnn("--mode=R", "sic4", "sic5", ONEDNN_VERBOSE="profile").output
+    (tmp_path / "log").write_bytes(log.replace("\n", "\r").encode())
+    assert benchrnn("--mode=L", f"--from-verbose={tmp_path}/log").counts["listed"] == 2

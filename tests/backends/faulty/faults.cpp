@@ -1,6 +1,5 @@
 // The ways in which the faulty backend misbehaves. BENCHRNN_FAULT_SIZE says how much, in the unit
 // that each fault names.
-#include <pmmintrin.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,6 +10,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
 
 #include "subject.hpp"
 #include "tensor_view.hpp"
@@ -182,7 +185,9 @@ constexpr auto faults = std::to_array<Fault>({
     {"rounding", after<[] { std::fesetround(FE_UPWARD); }>},
     {"rounding_in_threads", after<round_down_in_other_threads>},
     {"traps", after<[] { feenableexcept(FE_DIVBYZERO | FE_INVALID); }>},
+#ifdef __x86_64__
     {"denormals", after<[] { _mm_setcsr(_mm_getcsr() ^ _MM_FLUSH_ZERO_ON); }>},
+#endif
     {"leak", after<leak>},
     {"none"},
 });
