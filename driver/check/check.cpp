@@ -23,7 +23,7 @@ constexpr double kHopeless = 1000;
 // Once a case has failed, more work only counts its wrong elements. This much is spent on that.
 constexpr double kCountingOperations = 1e8;
 constexpr int64_t kRowsAtOnce = 64;
-constexpr int64_t kElementsAtOnce = 1 << 21;
+constexpr int64_t kElementsAtOnce = 1 << 20;
 
 class Checker {
  public:

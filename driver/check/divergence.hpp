@@ -13,7 +13,7 @@ struct Divergence {
   static constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 
   bool in_any_gate = false;      // which leaves its slope open, and so all gradients
-  int64_t hidden_from = kNever;  // the first such position in a layer that is not followed
+  int64_t hidden_from = kNever;  // the first such position in a recurrence that is not followed
   bool may_overflow = false;
 
   void merge(const Divergence& other) {

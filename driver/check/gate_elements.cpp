@@ -1,6 +1,7 @@
 #include "driver/check/gate_elements.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace benchrnn {
 namespace {
@@ -46,9 +47,11 @@ void GateElements::start_round(const Lanes& scales) {
   scales_ = scales;
   inflow_energy_ = 0;
   for (Element& element : elements_) {
-    element.exact = 0;
-    element.runs =
-        __builtin_convertvector(gate_.start(element.input, element.channel) * scales, Floats);
+    double energy = 0;
+    for (const double sum : std::exchange(element.groups, {})) energy += sum * sum;
+    element.offset = std::copysign(std::sqrt(2 * energy), std::exchange(element.exact, 0));
+    const double start = gate_.start(element.input, element.channel) + element.offset;
+    element.runs = __builtin_convertvector(start * scales, Floats);
   }
 }
 
@@ -60,6 +63,9 @@ void GateElements::add(const ref::LayerTape& tape, int64_t positions, double inf
   std::vector<Factors> inputs, channels;
   for (int64_t first = 0; first < positions; first += kChunk) {
     const int64_t count = std::min(kChunk, positions - first);
+    // A group is every fourth step of a quarter of the sequence.
+    std::array<int64_t, kChunk> groups{};
+    for (int64_t at = 0; at < count; ++at) groups[at] = (first + at) * 4 / positions * 4 + at % 4;
     read_factors(operand, first, count, one, inputs);
     read_factors(tape.series[gate_.term.gradient], first, count, scales_, channels);
     for (Element& element : elements_) {
@@ -68,7 +74,9 @@ void GateElements::add(const ref::LayerTape& tape, int64_t positions, double inf
       double exact = element.exact;
       for (int64_t at = 0; at < count; ++at) {
         runs += x.runs[at] * g.runs[at];
-        exact += x.exact[at] * g.exact[at];
+        const double term = x.exact[at] * g.exact[at];
+        exact += term;
+        element.groups[groups[at]] += static_cast<float>(term);
       }
       element.runs = runs;
       element.exact = exact;
@@ -99,10 +107,10 @@ const Mismatch& GateElements::finish_round(const Divergence& divergence) {
   slice.resize(elements_.size());
   const ref::LaneArray runs(elements_.size());
   for (size_t at = 0; at < elements_.size(); ++at) {
-    const auto& [input, channel, exact, sums] = elements_[at];
+    const auto& [input, channel, exact, sums, groups, offset] = elements_[at];
     const double expected = exact + gate_.start(input, channel);
     view.read(gate_.lines.of(input), channel, {&got[at], 1});
-    Lanes& run = runs.data()[at] = __builtin_convertvector(sums, Lanes) / scales_;
+    Lanes& run = runs.data()[at] = __builtin_convertvector(sums, Lanes) / scales_ - offset;
     run[0] = expected;
     bool fits = true;
     for (int lane = 0; lane < ref::kLanes; ++lane)

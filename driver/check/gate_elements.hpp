@@ -27,7 +27,11 @@ class GateElements {
   struct Element {
     int64_t input, channel;
     double exact = 0;  // without the start
-    Floats runs{};     // with it, and scaled
+    Floats runs{};     // with it and the offset, and scaled
+    // The runs add row by row. Taken step by step, equal rows make far larger partial sums, which
+    // round more coarsely. Sums over groups of steps show how large, and that is the next offset.
+    std::array<float, 16> groups{};
+    double offset = 0;
   };
 
   const Gate& gate_;

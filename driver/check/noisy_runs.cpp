@@ -72,6 +72,8 @@ std::span<double> NoisyRuns::sigmas_of(ref::ConstChannels values) {
 
 void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::ConstChannels input,
                              Channels output) {
+  sizes_.resize(output.size());
+  for (size_t at = 0; at < output.size(); ++at) sizes_[at] = output[at][0];
   if (adds_in_order_) {
     before_.assign(output.begin(), output.end());
     multiply_add_in_order(matrix, flow, scales_, input, before_);
@@ -92,11 +94,11 @@ void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::Con
   const double of_sum = std::numbers::sqrt3 * summation_error(static_cast<double>(input.size()));
   // A kernel may also keep a part of the sum in the storage type.
   const double of_terms = of_sum + model_.storage().roundoff() / 2;
-  sizes_.resize(output.size());
   for (size_t at = 0; at < output.size(); ++at) {
-    const double exact = output[at][0];
+    const double exact = output[at][0], product = std::abs(exact - sizes_[at]);
     const double norm = std::sqrt(energy * (is_forward ? sizes.by_output : sizes.by_input)[at]);
-    sizes_[at] = of_terms * norm + of_sum * std::abs(exact);
+    sizes_[at] = of_terms * std::max(norm, product) + of_sum * std::abs(exact) +
+                 (norm > 0 ? model_.storage().underflow : 0);
     if (!adds_in_order_) continue;
     output[at] = before_[at];
     output[at][0] = exact;
@@ -141,7 +143,9 @@ void NoisyRuns::activate(ref::Activation function, Channels values, double linea
 }
 
 void NoisyRuns::diverge() {
-  divergence_.merge({true, is_shown() ? Divergence::kNever : site(0).position});
+  // Through a peephole, the hidden cell state feeds back on itself.
+  const bool is_hidden = !is_shown() || model_.problem.peephole;
+  divergence_.merge({true, is_hidden ? site(0).position : Divergence::kNever});
 }
 
 // Just under 0, a few runs could all be cut off where a kernel is not. They keep their noise.
