@@ -49,9 +49,12 @@ void GateElements::start_round(const Lanes& scales) {
   for (Element& element : elements_) {
     double energy = 0;
     for (const double sum : std::exchange(element.groups, {})) energy += sum * sum;
-    element.offset = std::copysign(std::sqrt(2 * energy), std::exchange(element.exact, 0));
-    const double start = gate_.start(element.input, element.channel) + element.offset;
-    element.runs = __builtin_convertvector(start * scales, Floats);
+    // A kernel may add the start first or last, so it must not cancel the sum here.
+    const double start = gate_.start(element.input, element.channel);
+    const double first =
+        std::copysign(std::sqrt(2 * energy) + std::abs(start), std::exchange(element.exact, 0));
+    element.offset = first - start;
+    element.runs = __builtin_convertvector(first * scales, Floats);
   }
 }
 

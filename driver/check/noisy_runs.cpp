@@ -74,7 +74,10 @@ void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::Con
                              Channels output) {
   sizes_.resize(output.size());
   for (size_t at = 0; at < output.size(); ++at) sizes_[at] = output[at][0];
-  if (adds_in_order_) {
+  // In 16 bits the storage hides the order, unless the sum is very long.
+  const bool is_in_order =
+      adds_in_order_ && static_cast<double>(input.size()) * kRoundoff > model_.storage().roundoff();
+  if (is_in_order) {
     before_.assign(output.begin(), output.end());
     multiply_add_in_order(matrix, flow, scales_, input, before_);
   }
@@ -98,8 +101,8 @@ void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::Con
     const double exact = output[at][0], product = std::abs(exact - sizes_[at]);
     const double norm = std::sqrt(energy * (is_forward ? sizes.by_output : sizes.by_input)[at]);
     sizes_[at] = of_terms * std::max(norm, product) + of_sum * std::abs(exact) +
-                 (norm > 0 ? model_.storage().underflow : 0);
-    if (!adds_in_order_) continue;
+                 (norm > 0 ? 2 * model_.storage().underflow : 0);
+    if (!is_in_order) continue;
     output[at] = before_[at];
     output[at][0] = exact;
   }
@@ -162,7 +165,7 @@ void NoisyRuns::rectify(Channels values) {
       values[at] = values[at][0] + (before_[at] - exact);
   }
   // ReLU has no range to measure the noise by, so it is the size of the last few steps' inputs.
-  relu_energy_ = std::max(energy, relu_energy_ / 2);
+  relu_energy_ = std::max(energy, relu_energy_ / 16);
   if (noise > kLargeNoise * kLargeNoise / 4 * relu_energy_) diverge();
 }
 

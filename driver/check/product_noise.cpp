@@ -36,7 +36,11 @@ void multiply_add_in_order(const ref::Matrix& matrix, ref::Flow flow, const ref:
   for (size_t row = 0; row < (is_forward ? terms.size() : sums.size()); ++row) {
     matrix.read_row(static_cast<int64_t>(row), weights);
     for (size_t at = 0; at < weights.size(); ++at) {
-      sums[is_forward ? at : row] += terms[is_forward ? row : at] * static_cast<float>(weights[at]);
+      const auto weight = static_cast<float>(weights[at]);
+      Floats& sum = sums[is_forward ? at : row];
+      const Floats& term = terms[is_forward ? row : at];
+      // Lane by lane: GCC would spread the weight over a vector in memory, and wait for each store.
+      for (int lane = 0; lane < ref::kLanes; ++lane) sum[lane] += term[lane] * weight;
     }
   }
   for (size_t at = 0; at < sums.size(); ++at)

@@ -67,7 +67,9 @@ double explaining_activation_error(const ref::Model& model, const InitialGradien
                                    double activation_error, const Findings& findings) {
   // Twice the error of the GPU's tanh.approx instruction.
   constexpr double kWidest = 16384;
-  const double least = activation_error * findings.error_ratio();
+  // An error under that of storing the result would widen no bound.
+  const double stored = model.storage().roundoff() / format_of(ref::Type::f32).roundoff() / 4;
+  const double least = std::max(activation_error, stored) * findings.error_ratio();
   const auto explains = [&](double wider) {
     return !check_outputs(model, initial, wider).has_failure();
   };

@@ -82,7 +82,7 @@ def test_a_slow_state_that_sticks_is_no_failure(rng, folder, cell, gates, slow, 
     assert emulated(words, variant, data=folder(**tensors)).statuses == ["PASSED"] * 2
 
 
-@pytest.mark.parametrize("library", ["onnxruntime", "eigen+fma", "mlas", "exp2"])
+@pytest.mark.parametrize("library", ["onnxruntime", "eigen+fma", "mlas", "exp", "exp2"])
 @pytest.mark.parametrize(
     "problem",
     ["--alg=LBR_GRU t100mb16sic4slc1", "--alg=VANILLA_LSTM --prop=BWD_DW t300mb2sic8"],

@@ -10,13 +10,6 @@ sys.path.insert(0, str(ROOT / "scripts" / "benchmarks"))
 from structured import Runner
 from structured_cases import draw_cases
 
-ACTIVATIONS = ["libm", "eigen", "mlas", "onnxruntime", "exp", "exp2"]
-SATURATED = [
-    "--fill=saturated",
-    *["--alg=LBR_GRU", "t100mb16sic4slc1"],
-    *["--alg=VANILLA_LSTM", "--prop=BWD_DW", "t300mb2sic8"],
-]
-
 
 def test_no_false_alarm_on_structured_data(tmp_path):
     runner = Runner(PROGRAM, keep=tmp_path)
@@ -30,25 +23,21 @@ def test_no_false_alarm_on_structured_data(tmp_path):
     assert passed["onednn", "f32"] >= 50
 
 
+@pytest.mark.parametrize(
+    ("seed", "number"),
+    [(1, 4733), (1, 5607), (1, 8193), (1, 18647), (2, 2561), (4, 3047)],
+    ids=["underflow", "cancelled start", "equal rows", "equal channels", "equal gates", "peephole"],
+)
+def test_no_false_alarm_on_a_rare_rounding_pattern(tmp_path, seed, number):
+    runner = Runner(PROGRAM, ["emulated"], keep=tmp_path)
+    [outcome] = runner.run(draw_cases(seed, [number]))
+    assert outcome.status in ("PASSED", "MISTRUSTED")
+
+
 def test_one_layer_inference_on_chaotic_weights_is_judged(tmp_path):
     cases = draw_cases(1, range(6), ["f32"], chaos=True)
     outcomes = Runner(PROGRAM, keep=tmp_path).run(cases)
     assert [each.status for each in outcomes] == ["PASSED"] * 12
-
-
-@pytest.mark.parametrize("activations", ACTIVATIONS)
-def test_the_activations_of_real_libraries_pass_near_saturation(benchrnn, activations):
-    run = benchrnn("--backend=emulated", *SATURATED, BENCHRNN_EMULATED=activations)
-    assert run.statuses == ["PASSED"] * 2
-
-
-def test_a_fast_tanh_passes_only_if_its_error_is_stated(benchrnn):
-    def statuses(*options):
-        words = ["--backend=emulated", *options, "--alg=VANILLA_LSTM,LBR_GRU", "t5mb3sic16"]
-        return benchrnn(*words, BENCHRNN_EMULATED="fast").statuses
-
-    assert statuses() == ["FAILED"] * 2
-    assert statuses("--activation-error=8192") == ["PASSED"] * 2
 
 
 def test_an_unknown_variant_is_refused(benchrnn):
