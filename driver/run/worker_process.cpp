@@ -41,11 +41,6 @@ std::vector<char*> environment_for(bool is_for_timing) {
   const bool is_chosen =
       getenv("GOMP_SPINCOUNT") != nullptr || getenv("OMP_WAIT_POLICY") != nullptr;
   if (!is_for_timing && !is_chosen) variables.push_back(short_spin.data());
-  // Creating a small primitive is mostly calls of malloc, which a larger cache speeds up.
-  static std::string malloc_cache =
-      "GLIBC_TUNABLES=glibc.malloc.tcache_count=4000:glibc.malloc.mxfast=0";
-  if (!is_for_timing && getenv("GLIBC_TUNABLES") == nullptr)
-    variables.push_back(malloc_cache.data());
   variables.push_back(nullptr);
   return variables;
 }
