@@ -2,12 +2,13 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstdlib>
+#include <memory>
 #include <utility>
 
 #include "driver/data/memory_limit.hpp"
+#include "driver/data/regions.hpp"
 
 namespace benchrnn {
 
@@ -18,9 +19,12 @@ void use_huge_pages_for_heap() {
   // One block grows the heap, which keeps that size once the block is freed.
   mallopt(M_TRIM_THRESHOLD, kBytes + (64 << 20));
   mallopt(M_MMAP_MAX, 0);
-  void* block = std::aligned_alloc(sysconf(_SC_PAGESIZE), kBytes);
+  void* block = std::malloc(kBytes);  // not aligned_alloc, which a preloaded allocator may lack
   mallopt(M_MMAP_MAX, kUsualMappings);
-  if (block != nullptr) madvise(block, kBytes, MADV_HUGEPAGE);
+  void* first_page = block;
+  size_t bytes = kBytes;
+  if (block != nullptr && std::align(page_size(), page_size(), first_page, bytes) != nullptr)
+    madvise(first_page, bytes - bytes % page_size(), MADV_HUGEPAGE);
   std::free(block);
 }
 
