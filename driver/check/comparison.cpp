@@ -134,7 +134,8 @@ void Comparison::test_statistic(double value, double bound, double& excess) {
 void Comparison::test_rms(const Scores& scores, double freedom) {
   const Lanes mean_squares = scores.squares / scores.count;
   const double together = std::max(std::sqrt(worst_run(mean_squares)) - 1, 0.0);
-  const double bound = std::sqrt(std::pow(2 + 4 * together, 2) + deviations_ * deviations_ / freedom);
+  const double bound =
+      std::sqrt(std::pow(2 + 4 * together, 2) + deviations_ * deviations_ / freedom);
   test_statistic(std::sqrt(mean_squares[0]), bound, mismatch_.rms_excess);
 }
 

@@ -142,7 +142,10 @@ class Case:
 
     def write(self, parent: Path) -> None:
         (parent / self.name).mkdir(parents=True, exist_ok=True)
+        has_final_state = not any("dst_iter" in option for option in self.options)
         for name, values in tensors_of(self).items():
+            if name.startswith("diff_dst_iter") and not has_final_state:
+                continue
             np.save(parent / self.name / name, values.astype(np.float32))
 
 
