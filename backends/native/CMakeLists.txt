@@ -10,7 +10,7 @@ target_compile_options(native_cells PRIVATE -gencode=arch=compute_80,code=sm_80
 add_library(
   native_general OBJECT
   buffers.cpp gemm.cpp gradients.cpp implementations.cpp layouts.cpp queues.cpp reductions.cu
-  schedules.cpp stack.cpp wiring.cpp
+  schedules.cpp single_step.cu stack.cpp wiring.cpp
   cluster/tiling.cpp fused/tiling.cpp persistent/kernel.cu persistent/tiling.cpp)
 target_compile_options(native_general PRIVATE ${cuda_architectures})
 

@@ -10,7 +10,7 @@
 namespace benchrnn::native {
 namespace {
 
-constexpr int64_t kStepsWorthTurning = 8;
+constexpr int64_t kStepsWorthTurning = 8, kRowsWorthTurning = 4096;
 
 // An LBR cell keeps its recurrent candidate beside the gates.
 int64_t gate_channels(const benchrnn_problem& problem) {
@@ -180,7 +180,7 @@ StepBuffers Buffers::make_step_buffers() {
 void Buffers::make_recurrence_scratch() {
   const int64_t directions = cuda::direction_count(problem_);
   int64_t ring_size = 0, packed_size = 0;
-  bool has_steps = false, has_sweeps = false;
+  bool has_steps = false, has_sweeps = false, packs_each_layer = false;
   for (const Schedule& pass : passes()) {
     if (const auto* tiling = pass.as<Tiling>())
       ring_size = std::max(ring_size, ring_bytes(*tiling));
@@ -188,13 +188,23 @@ void Buffers::make_recurrence_scratch() {
       packed_size = std::max(packed_size, directions * tiling->packed_bytes());
     if (const auto* tiling = pass.as<fused::Tiling>())
       packed_size = std::max(packed_size, tiling->scratch_bytes);
+    packs_each_layer |= pass.is_wavefront && pass.as<cluster::Tiling>() != nullptr;
     has_steps |= pass.as<Stepwise>() != nullptr;
     has_sweeps |= pass.sweep_steps < problem_.steps;
   }
   ring = make_bytes("the exchange ring", ring_size);
   const bool turns = has_steps && implementation_.products == Products::tf32 &&
                      problem_.steps >= kStepsWorthTurning;
-  View between, packed, turned;
+  const bool turns_input = implementation_.products == Products::tf32 &&
+                           problem_.purpose == BENCHRNN_GRADIENTS &&
+                           problem_.steps * problem_.batch >= kRowsWorthTurning;
+  const auto make_turned = [&](bool is_wanted, int64_t inputs) {
+    const int64_t outputs = cuda::gate_count(problem_.cell) * problem_.hidden_channels;
+    return is_wanted ? make("the turned weights", BENCHRNN_F32, directions, 1,
+                            aligned_length(inputs) * aligned_length(outputs))
+                     : View{};
+  };
+  View between, packed, turned, turned_input;
   StepBuffers step;
   for (LayerBuffers& layer : layers) {
     if (&layer == layers.data() || has_wavefront()) {
@@ -202,17 +212,16 @@ void Buffers::make_recurrence_scratch() {
         between = make("the states between sweeps", BENCHRNN_F32, 2 * directions, problem_.batch,
                        std::max(problem_.hidden_channels, problem_.output_channels));
       }
-      packed = make_bytes("the packed weights", packed_size);
-      if (turns) {
-        turned =
-            make("the turned weights", BENCHRNN_F32, directions, 1,
-                 aligned_length(problem_.state_channels) *
-                     aligned_length(cuda::gate_count(problem_.cell) * problem_.hidden_channels));
-      }
+      if (!packed || packs_each_layer) packed = make_bytes("the packed weights", packed_size);
+      turned = make_turned(turns, problem_.state_channels);
+      turned_input = make_turned(turns_input, problem_.input_channels);
       if (has_steps) step = make_step_buffers();
     }
-    std::tie(layer.between_sweeps, layer.packed_weights, layer.turned_weights, layer.step) =
-        std::tie(between, packed, turned, step);
+    layer.between_sweeps = between;
+    layer.packed_weights = packed;
+    layer.turned_weights = turned;
+    layer.turned_input_weights = turned_input;
+    layer.step = step;
   }
 }
 

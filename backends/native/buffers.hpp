@@ -18,9 +18,10 @@ struct LayerBuffers {
   View gates;
   View inner;
 
-  View between_sweeps;  // h and c, for each direction
-  View packed_weights;  // and the fused kernel's other scratch
-  View turned_weights;  // each direction's recurrent weights, for stepwise tf32
+  View between_sweeps;        // h and c, for each direction
+  View packed_weights;        // and the fused kernel's other scratch
+  View turned_weights;        // each direction's recurrent weights, for stepwise tf32
+  View turned_input_weights;  // likewise, for the input's gradient in tf32
   StepBuffers step;
 };
 

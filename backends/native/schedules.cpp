@@ -7,6 +7,7 @@
 
 #include "cuda/problem.hpp"
 #include "native/layouts.hpp"
+#include "native/single_step.hpp"
 
 namespace benchrnn::native {
 namespace {
@@ -131,6 +132,8 @@ class Planner {
 
   // Launches, the product's arithmetic and the reading of its weights.
   void add_stepwise() {
+    if (pass_ == BENCHRNN_FORWARD && is_single_step(problem_))
+      return add({Stepwise{}}, 0, 3000.0 * directions_);
     const bool is_split = fastest_products(problem_, chip_) == Products::split_tf32;
     const double weights = static_cast<double>(problem_.state_channels * problem_.hidden_channels) *
                            gates_ / chip_.multiprocessors;
@@ -148,11 +151,15 @@ class Planner {
     if (problem_.execution == BENCHRNN_GRAPH) launches = 0;
     const double step = directions_ * std::max(products * launches, (products * latency) + work);
     add({Stepwise{}}, kStart, step);
-    // In inference the layers share their states, and always a projection's gradient.
-    if (may_be_wavefront() && !projects_ && problem_.purpose != BENCHRNN_INFERENCE) {
+    // In inference the layers share their states, and always a projection's gradient. Larger
+    // steps fill the GPU alone, and would push each other out of the L2 cache.
+    constexpr int64_t kMostCells = 1 << 18;
+    if (may_be_wavefront() && !projects_ && problem_.purpose != BENCHRNN_INFERENCE &&
+        int64_t{batch_} * units_ <= kMostCells) {
+      const double overlapped = is_split ? 1700 + work : 500 + (0.8 * work);
       add_wavefronts(
           {Stepwise{}}, kStartAmongOthers,
-          std::max(step, layers_ * directions_ * std::max(products * launches, 1700 + work)));
+          std::max(step, layers_ * directions_ * std::max(products * launches, overlapped)));
     }
   }
 
@@ -255,7 +262,7 @@ Products fastest_products(const benchrnn_problem& problem, const Chip& chip) {
   }
   if (problem.tensors[BENCHRNN_SRC_LAYER].type != BENCHRNN_F32) return Products::plain;
   if (problem.math != BENCHRNN_MATH_STRICT) return Products::tf32;
-  return chip.is_hopper ? Products::split_tf32 : Products::plain;
+  return chip.is_hopper && !is_single_step(problem) ? Products::split_tf32 : Products::plain;
 }
 
 std::vector<Schedule> schedules(const benchrnn_problem& problem, benchrnn_pass pass,

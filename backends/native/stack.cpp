@@ -10,6 +10,7 @@
 #include "native/layouts.hpp"
 #include "native/output.hpp"
 #include "native/persistent/kernel.hpp"
+#include "native/single_step.hpp"
 
 namespace benchrnn::native {
 namespace {
@@ -20,9 +21,9 @@ int64_t sweep_count(const benchrnn_problem& problem, const Schedule& schedule) {
 
 // The fast tf32 kernels need the terms of each sum to be adjacent, which suits only one pass. The
 // copy that has them so, or nothing if none is needed.
-View turned_weights(const Sweep& sweep, benchrnn_pass pass, const View& buffer) {
+View turned_weights(const View& matrix, benchrnn_pass pass, const View& buffer) {
   const bool is_forward = pass == BENCHRNN_FORWARD;
-  const View weights = is_forward ? sweep.weights_iter.transposed() : sweep.weights_iter;
+  const View weights = is_forward ? matrix.transposed() : matrix;
   if (!buffer || weights.strides[2] == 1) return {};
   const View turned = cuda::dense_view(buffer.data, BENCHRNN_F32, 1, weights.dims[1],
                                        aligned_length(weights.dims[2]))
@@ -65,8 +66,13 @@ Stack::Layer Stack::layer_of(int64_t index, benchrnn_pass pass) const {
   Layer layer{{problem_, device_, tensors_, buffers_, index},
               pass,
               pass == BENCHRNN_FORWARD ? implementation_.forward : implementation_.backward};
-  for (int direction = 0; direction < cuda::direction_count(problem_); ++direction)
-    layer.whole.push_back(layer.wiring.sweep(direction));
+  for (int direction = 0; direction < cuda::direction_count(problem_); ++direction) {
+    Sweep& sweep = layer.whole.emplace_back(layer.wiring.sweep(direction));
+    const View turned = turned_weights(
+        sweep.weights_layer, pass, layer.wiring.own().turned_input_weights.slice(0, direction, 1));
+    if (turned && pass == BENCHRNN_BACKWARD)
+      layer.turns.emplace_back(turned, std::exchange(sweep.weights_layer, turned));
+  }
   return layer;
 }
 
@@ -123,6 +129,11 @@ void Stack::prepare_inputs() const {
 }
 
 void Stack::run_layer(const Layer& layer) {
+  if (layer.pass == BENCHRNN_FORWARD && layer.schedule.as<Stepwise>() != nullptr &&
+      is_single_step(problem_)) {
+    for (const Sweep& sweep : layer.whole) forward_single_step(sweep, stream_);
+    return;
+  }
   for (int64_t index = 0; index < sweep_count(problem_, layer.schedule); ++index)
     run_sweep(layer, index, queues_[0]);
 }
@@ -168,6 +179,9 @@ void Stack::run_sweep(const Layer& layer, int64_t index, Queue& queue, const Que
     queues_.run(tasks, buffers_.task_queues);
   }
   run_recurrence(layer, parts, index == 0, queue);
+  for (const auto& [turned, original] : layer.turns) {
+    if (index == 0) cuda::copy(turned, original, {}, queue.stream);
+  }
   if (!is_forward && schedule.is_wavefront && layer.wiring.layer > 0)
     propagate_to_input(layer.wiring, parts, queue.gemm);
 }
@@ -185,8 +199,8 @@ void Stack::run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_fir
       fused::run(sweep, *tiling, own.packed_weights.data, queue.stream);
       continue;
     }
-    if (const View turned =
-            turned_weights(sweep, layer.pass, own.turned_weights.slice(0, direction++, 1))) {
+    if (const View turned = turned_weights(sweep.weights_iter, layer.pass,
+                                           own.turned_weights.slice(0, direction++, 1))) {
       if (is_first) cuda::copy(turned, sweep.weights_iter, {}, queue.stream);
       sweep.weights_iter = turned;
     }

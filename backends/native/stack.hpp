@@ -2,6 +2,7 @@
 // weights are each one product over all steps, and the input product is one for each sweep.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "cuda/residence.hpp"
@@ -31,6 +32,7 @@ class Stack {
     benchrnn_pass pass;
     const Schedule& schedule;
     Sweeps whole;
+    std::vector<std::pair<View, View>> turns;  // copies of input weights to make: to, from
   };
 
   [[nodiscard]] Layer layer_of(int64_t index, benchrnn_pass pass) const;

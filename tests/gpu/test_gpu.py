@@ -48,10 +48,10 @@ def require_gpu():
 def cases(tmp_path):
     """Runs benchrnn on the GPU, and returns its case records."""
 
-    def run(backend, *words, under=(), **variables):
+    def run(backend, *words, **variables):
         report = tmp_path / "report.json"
         options = ["--engine=gpu", f"--backend={backend}", f"--json={report}"]
-        done = execute(*under, PROGRAM, *options, *words, **variables)
+        done = execute(PROGRAM, *options, *words, **variables)
         assert done.returncode == 0, done.stdout[-4000:] + done.stderr
         return read_cases(report)
 
@@ -213,16 +213,20 @@ def test_time_grows_with_the_steps(cases, backend):
 
 
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
-def test_native_is_clean_under_the_sanitizer(cases, tool):
+def test_native_is_clean_under_the_sanitizer(tool):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not on the PATH")
-    sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
-    if tool == "racecheck":
-        sanitizer += ["--kernel-name", "kns=benchrnn"]  # it reports hazards inside cuBLASLt
-    words = ["--timeout=600", "--mode=R", f"--batch={ROOT / 'inputs' / 'gpu_sanitize'}"]
-    counts = statuses(cases("native", *words, under=sanitizer))
-    assert set(counts) <= {"EXECUTED", "SKIPPED"}  # the Hopper kernels are skipped elsewhere
-    assert counts["EXECUTED"] >= 3
+    words = ["--engine=gpu", "--backend=native", "--timeout=600", "--mode=R"]
+    batch = f"--batch={ROOT / 'inputs' / 'gpu_sanitize'}"
+    done = execute("compute-sanitizer", f"--tool={tool}", PROGRAM, *words, batch)
+    assert done.returncode == 0, done.stdout
+    assert done.stdout.count(":EXECUTED") >= 3  # the Hopper kernels are skipped elsewhere
+    if tool == "memcheck":
+        assert "ERROR SUMMARY: 0 errors" in done.stdout, done.stdout
+    else:
+        # It reports hazards inside cuBLASLt, and crashes there if told to leave those kernels out.
+        assert "RACECHECK SUMMARY" in done.stdout
+        assert "benchrnn::" not in done.stdout, done.stdout
 
 
 def test_the_benchmark_compares_both_purposes(tmp_path):

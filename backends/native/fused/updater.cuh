@@ -379,9 +379,18 @@ class Updater {
     if (const bool keeps = !kIsQuantized && sweep_.keeps_gates; !keeps) return;
 #pragma unroll
     for (int slot = 0; slot < kSlots; ++slot)
-      targets.gates[at + slot * (tiling_.work.units / kQuadUnits)] =
-          Stored::of([&](int lane) { return gates[slot][lane]; });
-    targets.cell[at] = Stored::of([&](int lane) { return c[lane]; });
+      store_for_later(targets.gates + at + slot * (tiling_.work.units / kQuadUnits), gates[slot]);
+    store_for_later(targets.cell + at, c);
+  }
+
+  // Only backward reads these, so they should be the first to leave the L2 cache.
+  __device__ static void store_for_later(Stored* place, const Floats& values) {
+    using Bits = std::conditional_t<sizeof(T) == 4, uint4,
+                                    std::conditional_t<sizeof(T) == 2, uint2, uint32_t>>;
+    const Stored pack = Stored::of([&](int lane) { return values[lane]; });
+    Bits bits;
+    memcpy(&bits, &pack, sizeof bits);
+    __stcs(reinterpret_cast<Bits*>(place), bits);
   }
 
   // The common LSTM is plain: aligned, with rows of one length and no projection. The general
