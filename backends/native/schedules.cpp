@@ -146,7 +146,7 @@ class Planner {
     const double work = product + unaligned + (0.0034 * batch_ * units_);
     const int products = projects_ || cuda::is_vanilla_gru(problem_.cell) ? 2 : 1;
     constexpr double kStart = 2700, kStartAmongOthers = 25000;
-    const double latency = is_split ? 8700 : 7400;
+    const double latency = (is_split ? 8700 : 7400) + (pass_ == BENCHRNN_BACKWARD ? 2000 : 0);
     double launches = is_split ? 20000 : 12000;
     if (problem_.execution == BENCHRNN_GRAPH) launches = 0;
     const double step = directions_ * std::max(products * launches, (products * latency) + work);

@@ -77,7 +77,7 @@ void add_fields(Line& line, const Schedule& schedule) {
 
 std::vector<Schedule> select(std::vector<Schedule> all) {
   const char* setting = std::getenv("SCHEDULES_MOST");
-  const int most = setting != nullptr ? std::atoi(setting) : 1;
+  const int most = setting != nullptr ? std::stoi(setting) : 1;
   std::ranges::stable_sort(all, {}, &Schedule::nanoseconds);
   const double slowest = most < 0 ? HUGE_VAL : 3 * all.front().nanoseconds;
   if (most < 0) std::ranges::shuffle(all, std::mt19937(all.size()));

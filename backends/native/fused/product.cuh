@@ -16,6 +16,7 @@ using Sum = std::conditional_t<sizeof(T) == 1, int32_t, float>;
 // A narrow product uses the first of them.
 constexpr int kMostSums = kMostGroups * kGroupColumns / 2;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are numbers, types and constraints.
 #define BENCHRNN_N16 "%0, %1, %2, %3, %4, %5, %6, %7"
 #define BENCHRNN_N64                                           \
   BENCHRNN_N16                                                 \
@@ -80,6 +81,7 @@ __device__ __forceinline__ void start_product(Sum<T> (&sums)[kMostSums], uint64_
 #undef BENCHRNN_N128
 #undef BENCHRNN_N64
 #undef BENCHRNN_N16
+// NOLINTEND(bugprone-macro-parentheses)
 
 __device__ inline void pin(float& sum) {
   asm volatile("" : "+f"(sum) : : "memory");
@@ -103,6 +105,7 @@ __device__ __forceinline__ void multiply_chunks(Sum<T> (&sums)[kMostSums], const
   uint32_t resident = held(shared_address(product.resident_offset));
   Mbarrier taken{};
   pin(sums);
+  // With a path around the loop, the assembler would wait for each instruction's sums.
 #pragma unroll 1
   for (int chunk = 0;; resident += kTogether * kWeightsBytes) {
     uint64_t operand = tile_descriptor(stage.operand() + warpgroup * kWarpgroupRows * kChunkBytes);
@@ -124,7 +127,8 @@ __device__ __forceinline__ void multiply_chunks(Sum<T> (&sums)[kMostSums], const
     if (chunk > 0 && is_leader) taken.arrive();
     taken = stage.emptied();
     stage.advance();
-    if ((chunk += kTogether) == product.chunks) break;
+    chunk += kTogether;
+    if (chunk == product.chunks) break;
   }
   warpgroup_wait_for_all_but<0>();
   pin(sums);

@@ -385,12 +385,18 @@ class Updater {
 
   // Only backward reads these, so they should be the first to leave the L2 cache.
   __device__ static void store_for_later(Stored* place, const Floats& values) {
-    using Bits = std::conditional_t<sizeof(T) == 4, uint4,
-                                    std::conditional_t<sizeof(T) == 2, uint2, uint32_t>>;
     const Stored pack = Stored::of([&](int lane) { return values[lane]; });
-    Bits bits;
-    memcpy(&bits, &pack, sizeof bits);
-    __stcs(reinterpret_cast<Bits*>(place), bits);
+    if constexpr (sizeof(T) == 4) {
+      asm volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};"
+                   :
+                   : "l"(place), "f"(pack[0]), "f"(pack[1]), "f"(pack[2]), "f"(pack[3])
+                   : "memory");
+    } else if constexpr (sizeof(T) == 2) {
+      asm volatile("st.global.cs.v2.b32 [%0], {%1, %2};"
+                   :
+                   : "l"(place), "r"(pack.words[0]), "r"(pack.words[1])
+                   : "memory");
+    }
   }
 
   // The common LSTM is plain: aligned, with rows of one length and no projection. The general
