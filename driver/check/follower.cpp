@@ -82,22 +82,14 @@ void Follower::note_ties() {
   }
 }
 
-// The output's sign is the input's, unless the slope is negative or the output may have
-// underflowed.
-bool Follower::shows_side(size_t channel, int lane, double input) const {
-  return is_shown() && model_.problem.relu_slope >= 0 &&
-         (shown_.data()[channel][lane] != 0 || std::abs(input) > 16 * model_.storage().underflow);
+// The output's sign is the input's, unless the slope is negative. But an output of 0 may come from
+// an input of just 0, where either derivative is right.
+bool Follower::shows_side(size_t channel) const {
+  return is_shown() && model_.problem.relu_slope >= 0 && shown_.data()[channel][0] != 0;
 }
 
 void Follower::differentiate_relu(Channels inputs) {
-  if (is_shown()) {
-    const Channels shown = read_shown();
-    for (size_t at = 0; at < inputs.size(); ++at) {
-      for (int lane = 0; lane < kLanes; ++lane) {
-        if (shows_side(at, lane, inputs[at][lane])) inputs[at][lane] = shown[at][lane];
-      }
-    }
-  }
+  if (is_shown() && model_.problem.relu_slope >= 0) std::ranges::copy(read_shown(), inputs.begin());
   for (int lane = 0; lane < kLanes; ++lane) {
     for (const Kink& kink : kinks_[lane]) {
       const int64_t at = kink.site.channel;

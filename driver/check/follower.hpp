@@ -45,8 +45,8 @@ class Follower : public ref::Arithmetic {
   // Whether dst_layer holds this cell's result.
   [[nodiscard]] bool is_shown() const;
   [[nodiscard]] Site site(size_t channel) const;
-  // Whether differentiate_relu took this lane's side from dst_layer.
-  [[nodiscard]] bool shows_side(size_t channel, int lane, double input) const;
+  // After differentiate_relu: whether dst_layer leaves no doubt of the first lane's side.
+  [[nodiscard]] bool shows_side(size_t channel) const;
 
  private:
   ref::Channels read_shown();

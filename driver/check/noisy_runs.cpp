@@ -26,7 +26,7 @@ NoisyRuns::NoisyRuns(const NoiseModel& noise, WeightSizeCache& sizes, const ref:
       noise_(noise),
       weight_sizes_(sizes),
       kinks_(kinks),
-      // That is slow, and seldom matters. Generated weights have no equal terms.
+      // Adding in order is slow, so the first round does without. Generated weights need none.
       adds_in_order_(round > 0 && model_.has_plain_weights()),
       scales_(scales(round)),
       // A kernel may round its states and not its gates, so the two must not share their errors.
@@ -72,6 +72,7 @@ std::span<double> NoisyRuns::sigmas_of(ref::ConstChannels values) {
 
 void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::ConstChannels input,
                              Channels output) {
+  // Until the product is known, sizes_ holds what it is added to.
   sizes_.resize(output.size());
   for (size_t at = 0; at < output.size(); ++at) sizes_[at] = output[at][0];
   // In 16 bits the storage hides the order, unless the sum is very long.
@@ -170,7 +171,7 @@ void NoisyRuns::rectify(Channels values) {
 }
 
 void NoisyRuns::differentiate_relu(Channels inputs) {
-  for (double& size : sigmas_of(inputs)) size *= kReach;
+  for (double& size : sigmas_of(inputs)) size = kReach * (size + model_.storage().underflow);
   before_.assign(inputs.begin(), inputs.end());
   perturb(before_, Use::jump);
   Follower::differentiate_relu(inputs);
@@ -178,7 +179,7 @@ void NoisyRuns::differentiate_relu(Channels inputs) {
     const Lanes& moved = before_[at];
     // The last term keeps an overflow's NaN.
     inputs[at] = inputs[at][0] + 0 * moved;
-    if (!(std::abs(moved[0]) < sizes_[at]) || shows_side(at, 0, moved[0])) continue;
+    if (!(std::abs(moved[0]) < sizes_[at]) || shows_side(at)) continue;
     const auto known = std::ranges::find(kinks_, site(at), &Kink::site);
     if (known != kinks_.end() && known->is_certain) continue;
     open_kinks_.push_back({site(at)});
