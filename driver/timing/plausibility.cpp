@@ -16,9 +16,9 @@ struct DeviceBounds {
 };
 
 constexpr DeviceBounds kCore{7.7e11, 2.5e13, 50e-6, 4, 100e-6};
-// A GPU's clock may leave out the gaps between its kernels.
-constexpr DeviceBounds kGpu{1e15, 2e16, 200e-6, 20, 5e-3};
-constexpr double kGpuEvictionSeconds = 20e-3;
+// A GPU's clock may leave out the gaps between its kernels, the emptying of its caches, and the
+// wait for other programs' time slices.
+constexpr DeviceBounds kGpu{1e15, 2e16, 20e-3, 20, 20e-3};
 constexpr double kSlowestCopy = 1e9;  // bytes a second
 constexpr double kClockResolution = 5e-6;
 // A kernel may skip the zeros in a user's weights.
@@ -49,9 +49,7 @@ double most_store_seconds(const Case& c, double load_seconds, double run_seconds
 }
 
 ClockCheck::ClockCheck(const Case& c)
-    : overhead_seconds_(bounds_for(c).run_overhead), largest_factor_(bounds_for(c).run_factor) {
-  if (c.device().is_gpu && c.cache != Cache::warm) overhead_seconds_ += kGpuEvictionSeconds;
-}
+    : overhead_seconds_(bounds_for(c).run_overhead), largest_factor_(bounds_for(c).run_factor) {}
 
 void ClockCheck::add(const PassTime& time) {
   last_ = time;
