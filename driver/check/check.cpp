@@ -27,8 +27,9 @@ constexpr int64_t kElementsAtOnce = 1 << 20;
 
 class Checker {
  public:
-  Checker(const NoiseModel& noise, const InitialGradients& initial)
-      : noise_(noise), initial_(initial) {
+  Checker(const NoiseModel& noise, const InitialGradients& initial,
+          const std::function<void()>& on_progress)
+      : noise_(noise), initial_(initial), on_progress_(on_progress) {
     if (problem_.has_relu() && problem_.is_backward()) kinks_.resize(problem_.batch);
   }
 
@@ -64,6 +65,7 @@ class Checker {
     block.fill(row);
     NoisyRuns runs(noise_, sizes_, block, kinks_of(row), round);
     run_grid(model_, block, tape, runs, visit_terms);
+    on_progress_();
     return runs;
   }
 
@@ -243,6 +245,7 @@ class Checker {
   const ref::Model& model_ = noise_.model;
   const ref::Problem& problem_ = model_.problem;
   const InitialGradients& initial_;
+  const std::function<void()>& on_progress_;
   WeightSizeCache sizes_;
   // For ReLU's backward pass: each row's, once they are settled.
   std::vector<std::optional<std::vector<Kink>>> kinks_;
@@ -255,9 +258,9 @@ class Checker {
 }  // namespace
 
 Findings check_outputs(const ref::Model& model, const InitialGradients& initial,
-                       double activation_error) {
+                       double activation_error, const std::function<void()>& on_progress) {
   const NoiseModel noise{model, activation_error};
-  return Checker(noise, initial).run();
+  return Checker(noise, initial, on_progress).run();
 }
 
 }  // namespace benchrnn

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "driver/check/findings.hpp"
 #include "driver/data/initial_gradient.hpp"
 #include "ref/model.hpp"
@@ -7,8 +9,10 @@
 namespace benchrnn {
 
 // Compares the outputs that the model's tensors hold with the reference. `activation_error` is the
-// largest absolute error that tanh and logistic may have, in f32 roundoffs.
-Findings check_outputs(const ref::Model& model, const InitialGradients& initial,
-                       double activation_error);
+// largest absolute error that tanh and logistic may have, in f32 roundoffs. A second look may
+// be long, so `on_progress` is called after each noisy run, on any thread.
+Findings check_outputs(
+    const ref::Model& model, const InitialGradients& initial, double activation_error,
+    const std::function<void()>& on_progress = [] {});
 
 }  // namespace benchrnn

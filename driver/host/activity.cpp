@@ -20,7 +20,7 @@ void enter(Phase phase, Call call = Call::other) {
   if (published == nullptr || current_case < 0) return;
   published->calls[current_case].store(call, std::memory_order_relaxed);
   published->phases[current_case].store(phase, std::memory_order_relaxed);
-  published->progress.fetch_add(1, std::memory_order_relaxed);
+  note_progress();
 }
 
 void on_crash(int signal, siginfo_t* info, void* context) {
@@ -61,6 +61,10 @@ void publish_activity(Activity& activity) {
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
     sigaction(signal, &action, &earlier_actions[signal]);
   }
+}
+
+void note_progress() {
+  if (published != nullptr) published->progress.fetch_add(1, std::memory_order_relaxed);
 }
 
 void note_tensors(const Operands& operands) {

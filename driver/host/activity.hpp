@@ -38,6 +38,8 @@ struct Activity {
 
 // From now on this process reports there. Until then, the calls below do nothing.
 void publish_activity(Activity& activity);
+// Tells the supervisor that long work in the driver is no hang.
+void note_progress();
 void note_tensors(const Operands& operands);
 // Of this thread's case.
 void note_implementation(std::string_view name);

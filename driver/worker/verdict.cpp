@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "driver/check/check.hpp"
+#include "driver/host/activity.hpp"
 #include "ref/cells/cell.hpp"
 
 namespace benchrnn {
@@ -71,7 +72,7 @@ double explaining_activation_error(const ref::Model& model, const InitialGradien
   const double stored = model.storage().roundoff() / format_of(ref::Type::f32).roundoff() / 4;
   const double least = std::max(activation_error, stored) * findings.error_ratio();
   const auto explains = [&](double wider) {
-    return !check_outputs(model, initial, wider).has_failure();
+    return !check_outputs(model, initial, wider, note_progress).has_failure();
   };
   if (!model.problem.has_activation() || !(least < kWidest) || !explains(kWidest)) return 0;
   double wider = std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
@@ -83,7 +84,7 @@ double explaining_activation_error(const ref::Model& model, const InitialGradien
 
 Verdict verdict_on(const ref::Model& model, const InitialGradients& initial,
                    double activation_error) {
-  const Findings findings = check_outputs(model, initial, activation_error);
+  const Findings findings = check_outputs(model, initial, activation_error, note_progress);
   Verdict verdict{wrong_tensors(findings, model), mistrust_reason(findings, model),
                   findings.error_ratio()};
   if (findings.has_failure()) {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <omp.h>
 
+#include <atomic>
 #include <cmath>
 
 #include "driver/host/primitive.hpp"
@@ -88,6 +89,15 @@ TEST(Check, GivesARowTheSameBoundBesideAnyOtherRows) {
     for (const float scale : {0.0F, 1e-4F, 1e5F})
       EXPECT_EQ(worst_beside(line, scale), worst_beside(line, 1)) << line << " beside " << scale;
   }
+}
+
+TEST(Check, ReportsProgressDuringASecondLook) {
+  const Executed run("--backend=emulated --alg=LBR_GRU t3mb4sic16");
+  *reinterpret_cast<float*>(run.operands.views()[Tensor::dst_iter].data) += 1;
+  std::atomic<int> calls = 0;
+  check_outputs(ref::Model(run.problem, run.operands.views(), run.filling.factors), {},
+                run.c.activation_error, [&] { ++calls; });
+  EXPECT_GT(calls, 0);
 }
 
 TEST(Check, GivesTheSameBitsOnAnyNumberOfThreads) {
