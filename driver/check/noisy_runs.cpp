@@ -72,9 +72,10 @@ std::span<double> NoisyRuns::sigmas_of(ref::ConstChannels values) {
 
 void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::ConstChannels input,
                              Channels output) {
-  // Until the product is known, sizes_ holds what it is added to.
-  sizes_.resize(output.size());
-  for (size_t at = 0; at < output.size(); ++at) sizes_[at] = output[at][0];
+  product_.assign(output.size(), Lanes{});
+  Follower::multiply_add(matrix, flow, input, product_);
+  // A kernel may store the product before it adds to it.
+  if (model_.is_low_precision()) round(product_, model_.storage());
   // In 16 bits the storage hides the order, unless the sum is very long.
   const bool is_in_order =
       adds_in_order_ && static_cast<double>(input.size()) * kRoundoff > model_.storage().roundoff();
@@ -82,7 +83,6 @@ void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::Con
     before_.assign(output.begin(), output.end());
     multiply_add_in_order(matrix, flow, scales_, input, before_);
   }
-  Follower::multiply_add(matrix, flow, input, output);
 
   const bool is_forward = flow == ref::Flow::forward;
   const WeightSizes& sizes = is_forward ? weight_sizes_.of(matrix, input.size(), output.size())
@@ -98,10 +98,12 @@ void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::Con
   const double of_sum = std::numbers::sqrt3 * summation_error(static_cast<double>(input.size()));
   // A kernel may also keep a part of the sum in the storage type.
   const double of_terms = of_sum + model_.storage().roundoff() / 2;
+  sizes_.resize(output.size());
   for (size_t at = 0; at < output.size(); ++at) {
-    const double exact = output[at][0], product = std::abs(exact - sizes_[at]);
+    output[at] += product_[at];
+    const double exact = output[at][0];
     const double norm = std::sqrt(energy * (is_forward ? sizes.by_output : sizes.by_input)[at]);
-    sizes_[at] = of_terms * std::max(norm, product) + of_sum * std::abs(exact) +
+    sizes_[at] = of_terms * norm + of_sum * std::max(std::abs(exact), std::abs(product_[at][0])) +
                  (norm > 0 ? 2 * model_.storage().underflow : 0);
     if (!is_in_order) continue;
     output[at] = before_[at];

@@ -52,7 +52,7 @@ class NoisyRuns final : public Follower {
   std::array<uint32_t, ref::kLanes> keys_{};
   std::vector<double> sizes_;
   ref::Lanes scales_, gate_scales_;
-  std::vector<ref::Lanes> before_;
+  std::vector<ref::Lanes> before_, product_;
   std::vector<Kink> open_kinks_;
   Divergence divergence_;
   double relu_energy_ = 0;

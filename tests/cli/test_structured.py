@@ -25,8 +25,16 @@ def test_no_false_alarm_on_structured_data(tmp_path):
 
 @pytest.mark.parametrize(
     ("seed", "number"),
-    [(1, 4733), (1, 5607), (1, 8193), (1, 18647), (2, 2561), (4, 3047)],
-    ids=["underflow", "cancelled start", "equal rows", "equal channels", "equal gates", "peephole"],
+    [(1, 4733), (1, 5607), (1, 8193), (1, 18647), (2, 2561), (4, 3047), (77, 1183)],
+    ids=[
+        "underflow",
+        "cancelled start",
+        "equal rows",
+        "equal channels",
+        "equal gates",
+        "peephole",
+        "stored product",
+    ],
 )
 def test_no_false_alarm_on_a_rare_rounding_pattern(tmp_path, seed, number):
     runner = Runner(PROGRAM, ["emulated"], keep=tmp_path)
