@@ -18,6 +18,7 @@ class Arithmetic {
   virtual void multiply_add(const Matrix& matrix, Flow flow, ConstChannels input, Channels output);
   // Logistic or tanh. With Problem::linear, it multiplies by `linear_scale` instead.
   virtual void activate(Activation function, Channels values, double linear_scale);
+  // ReLU, with the problem's slope below 0.
   virtual void rectify(Channels values);
   // Replaces each input of a ReLU by the derivative there.
   virtual void differentiate_relu(Channels inputs);

@@ -49,7 +49,8 @@ void GateElements::start_round(const Lanes& scales) {
   for (Element& element : elements_) {
     double energy = 0;
     for (const double sum : std::exchange(element.groups, {})) energy += sum * sum;
-    // A kernel may add the start first or last, so it must not cancel the sum here.
+    // The runs begin at the size of the largest partial sum, so that they round as coarsely as any
+    // order of adding would. The offset is taken off again at the end.
     const double start = gate_.start(element.input, element.channel);
     const double first =
         std::copysign(std::sqrt(2 * energy) + std::abs(start), std::exchange(element.exact, 0));

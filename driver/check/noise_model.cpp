@@ -13,7 +13,8 @@ double NoiseModel::slope_variance() const {
   return square(0.2 * activation_error * kRoundoff) + square(0.2 * model.storage().roundoff());
 }
 
-// The factors keep the floor at or a little under what the noisy runs give on ordinary data.
+// An estimate for ordinary data. Too low a floor only costs a second look, but too high a one
+// widens the bound, since σ is never less.
 Floor NoiseModel::floor_of(ref::Tensor tensor) const {
   const ref::Problem& problem = model.problem;
   const auto summed = [&](int64_t terms) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "driver/check/check.hpp"
+#include "driver/check/noise_model.hpp"
 #include "driver/host/activity.hpp"
 #include "ref/cells/cell.hpp"
 
@@ -69,7 +70,7 @@ double explaining_activation_error(const ref::Model& model, const InitialGradien
   // Twice the error of the GPU's tanh.approx instruction.
   constexpr double kWidest = 16384;
   // An error under that of storing the result would widen no bound.
-  const double stored = model.storage().roundoff() / format_of(ref::Type::f32).roundoff() / 4;
+  const double stored = model.storage().roundoff() / kRoundoff / 4;
   const double least = std::max(activation_error, stored) * findings.error_ratio();
   const auto explains = [&](double wider) {
     return !check_outputs(model, initial, wider, note_progress).has_failure();
