@@ -3,10 +3,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 prefix=$root/.env
 
 install_dependencies() {
-  local wanted=$root/scripts/environment.yml
+  local wanted=("$root"/scripts/environment{,.test,.lint}.yml)
   # Neither the packages nor a build folder survive a move of the checkout.
   local stamp
-  stamp="$prefix $(cat "$wanted")"
+  stamp="$prefix $(cat "${wanted[@]}")"
   [[ $(cat "$prefix/stamp" 2>/dev/null) == "$stamp" ]] && return
   local tool
   tool=$(type -P micromamba mamba conda | head -n 1) || true
@@ -21,7 +21,7 @@ TEXT
   fi
   echo "benchrnn: installing the dependencies into $prefix" >&2
   rm -rf "$prefix" "$root"/{build,build-sanitize}/{CMakeCache.txt,options}
-  "$tool" env create --yes --quiet --prefix "$prefix" --file "$wanted" >&2
+  "$tool" env create --yes --quiet --prefix "$prefix" "${wanted[@]/#/--file=}" >&2
   echo "$stamp" >"$prefix/stamp"
 }
 

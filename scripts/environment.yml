@@ -1,4 +1,4 @@
-# Everything that scripts/run and scripts/test need. They install it into .env/.
+# What builds and runs the program. scripts/run installs it into .env/.
 name: benchrnn
 channels:
   - conda-forge
@@ -15,14 +15,3 @@ dependencies:
   - pugixml=1.15
   - libzip=1.12.1
   - xxhash=0.8.3
-  - gtest=1.18.0
-  - libjemalloc=5.3.1
-  - python=3.13.16
-  - pytest=9.1.1
-  - hypothesis=6.170.1
-  - numpy=2.5.4
-  - ruff=0.16.9
-  - mypy=1.20.0
-  - clang-format=22.1.0
-  - clang-tools=22.1.0
-  - clang-22=22.1.0
