@@ -1,28 +1,39 @@
-# Sourced by the other scripts: installs the pinned dependencies into .env/, and defines `build`.
+# Sourced by the other scripts. It defines `install_packages` and `build`.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 prefix=$root/.env
 
-install_dependencies() {
-  local wanted=("$root"/scripts/environment{,.test,.lint}.yml)
-  # Neither the packages nor a build folder survive a move of the checkout.
-  local stamp
-  stamp="$prefix $(cat "${wanted[@]}")"
-  [[ $(cat "$prefix/stamp" 2>/dev/null) == "$stamp" ]] && return
-  local tool
-  tool=$(type -P micromamba mamba conda | head -n 1) || true
-  if [[ -z $tool ]]; then
-    cat >&2 <<TEXT
-benchrnn: its dependencies come from conda-forge, and none of micromamba, mamba and conda is on PATH.
-Install micromamba (https://mamba.readthedocs.io, a single file), and run this again. Or install the
-packages named in scripts/environment.yml by other means, and build with plain CMake:
-  cmake -S . -B build -DCMAKE_PREFIX_PATH=/where/they/are && cmake --build build
-TEXT
-    exit 2
+# Runs install_packages.py, with a py-rattler that is kept no longer than that.
+run_installer() (
+  installer=$(mktemp -d)
+  trap 'rm -rf "$installer"' EXIT
+  PIP_ROOT_USER_ACTION=ignore PIP_REQUIRE_VIRTUALENV=0 python3 -m pip install --quiet --no-user \
+    --disable-pip-version-check --target "$installer" py-rattler==0.30.2 PyYAML==6.0.3 &&
+    PYTHONPATH=$installer python3 "$root/scripts/install_packages.py" "$prefix" "$@"
+)
+
+# install_packages [test [lint]]: puts the packages of environment.yml in .env/, with those of the named
+# lists, and puts them on PATH.
+install_packages() {
+  local lists=("$root/scripts/environment.yml") name wanted present
+  for name; do lists+=("$root/scripts/environment.$name.yml"); done
+  # The stamp has the folder's path, since neither the packages nor a build survive a move.
+  wanted="$prefix $(cat "${lists[@]}")"$'\n'.
+  present=$(cat "$prefix/stamp" 2>/dev/null) || true
+  if [[ $present != "${wanted%.}"* ]]; then
+    echo "benchrnn: installing the dependencies into $prefix" >&2
+    # A further list is added to what is there. Any other change starts afresh.
+    if [[ -z $present || $wanted != "${present%.}"* ]]; then
+      rm -rf "$prefix" "$root"/{build,build-sanitize}/{CMakeCache.txt,options}
+    fi
+    rm -f "$prefix/stamp"
+    if ! run_installer "${lists[@]}" >&2; then
+      echo "benchrnn: could not install the dependencies. That takes Python 3.10 or later with pip, and access" \
+        "to PyPI and conda-forge. docs/install.md covers mirrors, certificates, and building without them." >&2
+      exit 2
+    fi
+    echo "$wanted" >"$prefix/stamp"
   fi
-  echo "benchrnn: installing the dependencies into $prefix" >&2
-  rm -rf "$prefix" "$root"/{build,build-sanitize}/{CMakeCache.txt,options}
-  "$tool" env create --yes --quiet --prefix "$prefix" "${wanted[@]/#/--file=}" >&2
-  echo "$stamp" >"$prefix/stamp"
+  export PATH=$prefix/bin:$PATH
 }
 
 # The GPU backends are built where they could run, or as BENCHRNN_CUDA=ON or OFF says.
@@ -44,12 +55,10 @@ build() {
   local options=(-G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$compiler"
     -DBENCHRNN_CUDA="$(wants_cuda)" "$@")
   if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "${options[*]}" ]]; then
-    echo "benchrnn: building in $folder, which takes some minutes; the progress is in $folder/log" >&2
+    echo "benchrnn: building in $folder, which takes some minutes" >&2
     CUDAHOSTCXX=$compiler cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" >&2
     echo "${options[*]}" >"$folder/options"
   fi
-  ninja -C "$folder" -j "$(nproc --all)" >"$folder/log" || { cat "$folder/log" >&2; exit 2; }
+  ninja -C "$folder" -j "$(nproc --all)" |
+    sed --unbuffered '/^ninja: \(Entering\|no work\)/d; /Re-checking globbed/d' >&2 || exit 2
 }
-
-install_dependencies
-export PATH=$prefix/bin:$PATH
