@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ref/simd/elementwise.hpp"
 #include "ref/units.hpp"
 
 namespace benchrnn::ref {
@@ -15,13 +14,11 @@ void Arithmetic::multiply_add(const Matrix& matrix, Flow flow, ConstChannels inp
   matrix.multiply_add(flow, input, output, busy_lanes_);
 }
 
-void Arithmetic::activate(Activation function, Channels values, double linear_scale) {
+void Arithmetic::activate(const ClippedFunction& function, Channels values, double linear_scale) {
   if (model_.problem.linear) {
     for (Lanes& value : values) value *= linear_scale;
-  } else if (function == Activation::logistic) {
-    apply_logistic(values);
   } else {
-    apply_tanh(values);
+    function.apply(values);
   }
 }
 

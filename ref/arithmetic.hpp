@@ -16,8 +16,8 @@ class Arithmetic {
   virtual void enter(const Route& /*route*/, int64_t /*layer*/, int64_t /*position*/) {}
 
   virtual void multiply_add(const Matrix& matrix, Flow flow, ConstChannels input, Channels output);
-  // Logistic or tanh. With Problem::linear, it multiplies by `linear_scale` instead.
-  virtual void activate(Activation function, Channels values, double linear_scale);
+  // With Problem::linear, it multiplies by `linear_scale` instead.
+  virtual void activate(const ClippedFunction& function, Channels values, double linear_scale);
   // ReLU, with the problem's slope below 0.
   virtual void rectify(Channels values);
   // Replaces each input of a ReLU by the derivative there.

@@ -8,7 +8,7 @@
 
 namespace benchrnn::ref {
 
-// Called after each direction's backward pass, while the tape holds the series of its terms.
+// Called for each direction after its backward pass, while the tape holds the series of its terms.
 using TermVisitor = std::function<void(const Route&)>;
 
 // Takes the block forward and, if the problem asks, backward. Its rows' outputs are left in

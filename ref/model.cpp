@@ -57,6 +57,9 @@ Model::Model(const Problem& problem, const PerTensor<View>& tensors, const Facto
       weights.projection = make_matrix(*this, factors, Tensor::weights_projection, layer, 0);
     }
     weights.bias = read_vectors(tensors[Tensor::bias], layer);
+    weights.bias.resize(problem.bias_gates() * problem.hidden_channels);
+    for (int role = 0; role < kMaxRoles; ++role)
+      weights.functions[role] = problem.function(layer % problem.directions(), role);
     weights.peephole = read_vectors(tensors[Tensor::weights_peephole], layer);
   }
 }

@@ -12,7 +12,7 @@
 
 namespace benchrnn::ref {
 
-inline constexpr int kMaxGates = 4;
+inline constexpr int kMaxGates = 4, kMaxRoles = 3;
 
 // Factored forms of weight tensors, by layer, direction and gate. Without one, the tensor is read.
 using Factorizations = PerTensor<std::vector<std::shared_ptr<const KroneckerMatrix>>>;
@@ -21,6 +21,7 @@ struct LayerWeights {
   std::array<std::shared_ptr<const Matrix>, kMaxGates> input, state;
   std::shared_ptr<const Matrix> projection;
   std::vector<double> bias, peephole;  // by gate, then channel
+  std::array<Function, kMaxRoles> functions;
 };
 
 // The first line of one gate's matrix in a weight tensor, and the step to each next input's line.
@@ -45,6 +46,10 @@ class Model {
   [[nodiscard]] const Format& storage() const;
   // Whether any matrix is read as it stands, for want of factors.
   [[nodiscard]] bool has_plain_weights() const { return has_plain_weights_; }
+  // Whether diff_bias holds the gradients of an input bias and then of a recurrent one.
+  [[nodiscard]] bool has_two_bias_gradients() const {
+    return tensors[diff(Tensor::bias)].dims[2] == 2 * problem.gates();
+  }
   [[nodiscard]] bool is_low_precision() const { return storage().significand_bits < 24; }
 
  private:

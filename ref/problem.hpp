@@ -7,15 +7,19 @@
 #include <string_view>
 #include <vector>
 
+#include "ref/functions.hpp"
 #include "ref/number.hpp"
 
 namespace benchrnn::ref {
 
-enum class CellKind : uint8_t { rnn, lstm, gru, lbr_gru, augru, lbr_augru };
+enum class CellKind : uint8_t { rnn, lstm, gru, lbr_gru, augru, lbr_augru, coupled_lstm };
 enum class Activation : uint8_t { relu, tanh, logistic, undefined };
 enum class Direction : uint8_t { left_to_right, right_to_left, concat, sum };
 enum class Purpose : uint8_t { inference, training, gradients };
+// Apart, each direction is a stack of its own. Joined, an upper layer reads both directions.
+enum class Stack : uint8_t { apart, joined };
 
+// Its channels are the first layer's.
 struct Shape {
   int64_t layers = 1, steps = 1, batch = 2;
   int64_t state_channels = 0, input_channels = 0, hidden_channels = 0, output_channels = 0;
@@ -23,9 +27,13 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+struct Layer {
+  int64_t input_channels, state_channels, hidden_channels, output_channels;
+};
+
 // Each state is left out together with its cell state and their gradients.
 struct Omissions {
-  bool src_iter = false, dst_iter = false, diff_dst_iter = false;
+  bool src_iter = false, dst_iter = false, diff_dst_iter = false, bias = false;
 
   bool operator==(const Omissions&) const = default;
 };
@@ -51,16 +59,32 @@ struct Problem : Shape {
   Math math = Math::strict;
   std::vector<int32_t> lengths;  // empty: every row has all the steps
   std::optional<Quantization> quantization;
+  Stack stack = Stack::apart;
+  float clip = 0;  // the bound on the size of each gate's sum; 0 for none
+  // Empty for the cell's own. Otherwise one for each role, or for each direction and role.
+  std::vector<Function> functions;
 
+  [[nodiscard]] Layer layer(int64_t index) const;
+  [[nodiscard]] int64_t widest_input() const;
+  // Whether the stack differs from one whose directions stay apart.
+  [[nodiscard]] bool is_joined() const;
+  // Those of dst_layer.
+  [[nodiscard]] int64_t combined_channels() const {
+    return (direction == Direction::concat ? 2 : 1) * output_channels;
+  }
+  // An RNN's ReLU is given as leaky_relu.
+  [[nodiscard]] Function function(int64_t direction, int role) const;
   [[nodiscard]] int64_t gates() const;
   [[nodiscard]] int64_t bias_gates() const;
   [[nodiscard]] bool has_attention() const;
-  [[nodiscard]] bool has_cell_state() const { return cell == CellKind::lstm; }
+  [[nodiscard]] bool has_cell_state() const;
   [[nodiscard]] bool has_relu() const {
-    return cell == CellKind::rnn && activation == Activation::relu && !linear;
+    return cell == CellKind::rnn && activation == Activation::relu && !linear && functions.empty();
   }
-  // Whether it takes a tanh or a logistic.
+  // Whether it takes a function that a kernel approximates, such as tanh.
   [[nodiscard]] bool has_activation() const { return !linear && !has_relu(); }
+  // Whether every activation stays within -1 and 1.
+  [[nodiscard]] bool is_bounded() const;
   [[nodiscard]] bool is_backward() const { return purpose == Purpose::gradients; }
   [[nodiscard]] int64_t directions() const {
     return direction == Direction::concat || direction == Direction::sum ? 2 : 1;

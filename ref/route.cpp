@@ -35,6 +35,16 @@ void Route::read(const View& sequence, int64_t position, int64_t first_channel,
   gather(sequence, lines, first_channel, values);
 }
 
+void Route::read(const Series& sequence, int64_t position, int64_t first_channel,
+                 Channels values) const {
+  std::ranges::fill(values, Lanes{});
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (!is_active(lane, position)) continue;
+    const Channels from = sequence[step(lane, position)].subspan(first_channel);
+    for (size_t at = 0; at < values.size(); ++at) values[at][lane] = from[at][lane];
+  }
+}
+
 void Route::add_to(const Series& sequence, int64_t position, int64_t first_channel,
                    ConstChannels values) const {
   if (is_even_) {

@@ -20,6 +20,7 @@ class Route {
   }
   [[nodiscard]] int64_t step(int lane, int64_t position) const;
   [[nodiscard]] bool any_ends_at(int64_t position) const;
+  [[nodiscard]] int64_t direction() const { return direction_; }
   [[nodiscard]] int64_t stacked(int64_t layer) const {
     return layer * problem_.directions() + direction_;
   }
@@ -30,6 +31,7 @@ class Route {
 
   // Reads a sequence tensor's channels from `first_channel` on; zeros past a row's end.
   void read(const View& sequence, int64_t position, int64_t first_channel, Channels values) const;
+  void read(const Series& sequence, int64_t position, int64_t first_channel, Channels values) const;
   // Adds to each lane's step of `sequence`.
   void add_to(const Series& sequence, int64_t position, int64_t first_channel,
               ConstChannels values) const;

@@ -30,7 +30,7 @@ void copy_rows(const Model& model, const Block& block, const Tape& tape, Tensor 
 void add_term(const Model& model, const LayerTape& tape, int64_t stacked_layer, int64_t positions,
               const Term& term, std::span<double> values) {
   const Series& gradient = tape.series[term.gradient];
-  const TermLines lines = term_lines(model.tensors[diff(term.parameter)], term, stacked_layer);
+  const TermLines lines = term_lines(model, term, stacked_layer);
   const auto line = [&](int64_t input) { return &values[lines.of(input) * gradient.width]; };
   if (term.operand == kOnes) return add_sums(line(0), gradient, 0, positions);
   const int64_t pitch = lanes_for(gradient.width);
@@ -49,13 +49,13 @@ void add_term(const Model& model, const LayerTape& tape, int64_t stacked_layer, 
 }
 
 void add_gradients(const Model& model, const Tape& tape, const Route& route, Outputs& outputs) {
-  const std::vector<Term> terms = terms_of(model.problem);
+  const std::vector<Term> terms = terms_of(model);
   const auto count = std::ssize(terms);
 #pragma omp parallel for schedule(dynamic)
   for (int64_t at = 0; at < model.problem.layers * count; ++at) {
     const Term& term = terms[at % count];
-    add_term(model, tape.layers[at / count], route.stacked(at / count), route.positions(), term,
-             outputs[diff(term.parameter)]);
+    add_term(model, tape.layer(route, at / count), route.stacked(at / count), route.positions(),
+             term, outputs[diff(term.parameter)]);
   }
 }
 

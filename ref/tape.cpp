@@ -4,8 +4,9 @@
 
 namespace benchrnn::ref {
 
-std::array<int64_t, kMaxSeries> series_widths(const Problem& problem) {
-  std::array<int64_t, kMaxSeries> widths{problem.input_channels, problem.state_channels};
+std::array<int64_t, kMaxSeries> series_widths(const Problem& problem, int64_t layer) {
+  std::array<int64_t, kMaxSeries> widths{problem.layer(layer).input_channels,
+                                         problem.state_channels};
   std::ranges::copy(cell_of(problem.cell).equations.saved(problem), widths.begin() + kSaved);
   return widths;
 }
@@ -35,14 +36,17 @@ size_t Tape::lay_out(const Problem& problem, Lanes* base) {
   };
   const int64_t steps = problem.steps;
   const int64_t kept_steps = problem.is_backward() ? steps : 1;
-  const auto widths = series_widths(problem);
   const int64_t widest_state = std::max(problem.state_channels, problem.output_channels);
 
-  Series input = take(steps, problem.input_channels);
-  layers.resize(problem.layers);
-  for (LayerTape& layer : layers) {
+  holds_both_directions_ = problem.is_joined();
+  const int64_t directions = holds_both_directions_ ? problem.directions() : 1;
+  layers_.resize(problem.layers * directions);
+  for (int64_t at = 0; at < std::ssize(layers_); ++at) {
+    LayerTape& layer = layers_[at];
+    const auto widths = series_widths(problem, at / directions);
+    const bool has_own_input = at == 0 || problem.is_joined();
+    layer.series[kInput] = has_own_input ? take(steps, widths[kInput]) : layers_[at - 1].next_state;
     const Series states = take(steps + 1, widest_state);
-    layer.series[kInput] = input;
     layer.series[kState] = {states.data, problem.state_channels, states.stride};
     for (int saved = kSaved; saved < kMaxSeries; ++saved) {
       layer.series[saved] = take(kept_steps, widths[saved]);
@@ -50,16 +54,18 @@ size_t Tape::lay_out(const Problem& problem, Lanes* base) {
     layer.cell_state = take(steps + 1, problem.has_cell_state() ? problem.hidden_channels : 0);
     layer.state_gradient_energy = take(1, problem.output_channels);
     layer.cell_gradient_energy = take(1, layer.cell_state.width);
-    input = {base == nullptr ? nullptr : states[1].data(), problem.output_channels, states.stride};
-    layer.next_state = input;
+    layer.next_state = {base == nullptr ? nullptr : states[1].data(), problem.output_channels,
+                        states.stride};
   }
+  for (Series& series : between)
+    series = take(steps, problem.is_joined() ? problem.combined_channels() : 0);
   attention = take(steps, 1);
   spare = take(1, std::max(problem.hidden_channels, widest_state));
   if (problem.is_backward()) {
     from_above = take(steps, problem.output_channels);
-    to_below = take(steps, problem.input_channels);
+    to_below = take(steps, problem.widest_input());
     state_gradient = take(1, problem.state_channels);
-    cell_gradient = take(1, layers[0].cell_state.width);
+    cell_gradient = take(1, layers_[0].cell_state.width);
   }
   for (const Tensor tensor : row_outputs(problem)) {
     const View shape = View::dense(tensor, problem, Type::f32);

@@ -42,7 +42,7 @@ const Description& describe(Tensor tensor) {
       {"src_iter_c", Role::source, state, [](P p) { return per_state(p, p.hidden_channels); },
        [](P p) { return p.has_cell_state() && !p.omitted.src_iter; }},
       {"weights_layer", Role::parameter, matrices,
-       [](P p) { return per_gate(p, p.input_channels); }, always},
+       [](P p) { return per_gate(p, p.widest_input()); }, always},
       {"weights_iter", Role::parameter, matrices, [](P p) { return per_gate(p, p.state_channels); },
        always},
       {"weights_peephole", Role::parameter, vectors,
@@ -53,13 +53,9 @@ const Description& describe(Tensor tensor) {
        [](P p) { return p.projection; }},
       {"bias", Role::parameter, vectors,
        [](P p) { return Index{p.layers, p.directions(), p.bias_gates(), p.hidden_channels}; },
-       always},
+       [](P p) { return !p.omitted.bias; }},
       {"dst_layer", Role::result, sequence,
-       [](P p) {
-         const int64_t halves = p.direction == Direction::concat ? 2 : 1;
-         return Index{p.steps, p.batch, halves * p.output_channels};
-       },
-       always},
+       [](P p) { return Index{p.steps, p.batch, p.combined_channels()}; }, always},
       {"dst_iter", Role::result, state, [](P p) { return per_state(p, p.output_channels); },
        [](P p) { return !p.omitted.dst_iter; }},
       {"dst_iter_c", Role::result, state, [](P p) { return per_state(p, p.hidden_channels); },

@@ -3,11 +3,13 @@
 #include <optional>
 #include <vector>
 
+#include "benchrnn/layer_by_layer.hpp"
 #include "descriptor.hpp"
 #include "gpu.hpp"
 #include "int8_weights.hpp"
 #include "limits.hpp"
 #include "threads.hpp"
+#include "zero_bias.hpp"
 
 namespace benchrnn::onednn {
 namespace {
@@ -245,6 +247,8 @@ class Rnn {
 // Makes each call on the threads that the driver offers for it.
 class ThreadedRnn {
  public:
+  static constexpr uint32_t kFeatures = BENCHRNN_JOINED_STACKS | BENCHRNN_NO_BIAS;
+
   static std::string describe(const benchrnn_device& device) {
     return Library::of(device).description();
   }
@@ -254,7 +258,7 @@ class ThreadedRnn {
     on_threads(library_, [&] { rnn_.emplace(problem, host, plan); });
   }
 
-  void prepare() const {
+  void prepare() {
     on_threads(library_, [&] { rnn_->prepare(); });
   }
 
@@ -262,7 +266,7 @@ class ThreadedRnn {
     on_threads(library_, [&] { rnn_->load(data); });
   }
 
-  void run(benchrnn_pass pass, double& seconds) const {
+  void run(benchrnn_pass pass, double& seconds) {
     const auto work = [&] { rnn_->run(pass, seconds); };
     on_threads(library_,
                std::cref(work));  // by reference, so that nothing is allocated while timed
@@ -274,7 +278,7 @@ class ThreadedRnn {
 
  private:
   const Library& library_;
-  std::optional<Rnn> rnn_;
+  std::optional<WithZeroBias<LayerByLayer<Rnn>>> rnn_;
 };
 
 }  // namespace

@@ -93,7 +93,7 @@ class Checker {
   void look_quickly() {
     findings_ = {};
     suspect_gates_.clear();
-    if (problem_.is_backward()) sketch_.emplace(problem_);
+    if (problem_.is_backward()) sketch_.emplace(model_);
     const std::vector<ref::Block> blocks = blocks_of(problem_);
     std::vector<std::pair<double, int64_t>> suspects;
 #pragma omp parallel if (blocks.size() > 1)
@@ -107,7 +107,7 @@ class Checker {
         const ref::Block& block = blocks[at];
         if (!tape) tape.emplace(problem_);
         // Adding the first block to zeros changes no bit, so it needs no share of its own.
-        if (sketch_ && at > 0 && !share) share.emplace(problem_);
+        if (sketch_ && at > 0 && !share) share.emplace(model_);
         std::array<Kinks, ref::kLanes> kinks;
         std::ranges::transform(block, kinks.begin(), [&](int64_t row) { return kinks_of(row); });
         Follower follower(model_, block, kinks);
@@ -147,6 +147,7 @@ class Checker {
       }
     });
     for (auto& entry : all) {
+      findings_.mismatches[entry->gate.tensor].merge(entry->gate.unused_rows());
       if (entry->columns.has_passed()) {
         findings_.mismatches[entry->gate.tensor].merge(entry->columns);
       } else {
@@ -205,7 +206,7 @@ class Checker {
           for (GateElements& gate : gates) {
             const int64_t layer = gate.gate().stacked_layer / problem_.directions();
             if (route.stacked(layer) == gate.gate().stacked_layer)
-              gate.add(tape.layers[layer], route.positions(), inflow);
+              gate.add(tape.layer(route, layer), route.positions(), inflow);
           }
         };
         divergence.merge(run_noisily(row, round, tape, add_terms).divergence());

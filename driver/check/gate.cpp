@@ -31,7 +31,7 @@ Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients
       term(sketch.terms[term_index]),
       tensor(diff(term.parameter)),
       view(noise.model.tensors[tensor]),
-      lines(term_lines(view, term, stacked_layer)),
+      lines(term_lines(noise.model, term, stacked_layer)),
       sketch_(sketch),
       term_index_(term_index),
       initial_(initial[tensor]),
@@ -71,6 +71,22 @@ Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients
 double Gate::variance(int64_t input, int64_t channel, double sum) const {
   return by_input_[input] * channel_noise_[channel] + of_sum_ * sum * sum +
          of_start_ * std::pow(start(input, channel), 2) + absolute_;
+}
+
+Mismatch Gate::unused_rows() const {
+  Mismatch mismatch;
+  if (term.operand != ref::kInput) return mismatch;
+  std::vector<double> got(view.width());
+  for (int64_t input = lines.count; input < view.dims[2]; ++input) {
+    view.read(lines.of(input), 0, got);
+    for (int64_t channel = 0; channel < view.width(); ++channel) {
+      const double expected = start(input, channel);
+      if (got[channel] != expected)
+        mismatch.add(
+            {view.index_of(lines.of(input), channel), expected, got[channel], 0, HUGE_VAL});
+    }
+  }
+  return mismatch;
 }
 
 Mismatch Gate::quick() const {

@@ -18,6 +18,8 @@ class Gate {
 
   // Compares the gate's sketch with the floor as its noise. An offender's channel is its column.
   [[nodiscard]] Mismatch quick() const;
+  // In a joined stack, the rows past the layer's own inputs must stay exactly at their start.
+  [[nodiscard]] Mismatch unused_rows() const;
 
   [[nodiscard]] int64_t columns() const { return sketch_.columns[term_index_]; }
   // The size that an element has if its terms do not cancel by chance.

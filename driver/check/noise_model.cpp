@@ -23,7 +23,7 @@ Floor NoiseModel::floor_of(ref::Tensor tensor) const {
   const double activation =
       problem.has_activation() ? square(0.4 * activation_error * kRoundoff) : 0;
   const double stored = square(model.storage().roundoff());
-  double relative = summed(problem.input_channels + problem.state_channels) + stored;
+  double relative = summed(problem.widest_input() + problem.state_channels) + stored;
   if (problem.projection) relative += summed(problem.hidden_channels) + stored;
   if (is_gradient(tensor))
     relative = 2 * relative + summed(problem.hidden_channels) + 4 * activation;

@@ -113,11 +113,28 @@ void NoisyRuns::multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::Con
   if (model_.is_low_precision()) round(output, model_.storage());
 }
 
-void NoisyRuns::activate(ref::Activation function, Channels values, double linear_scale) {
+std::vector<double> NoisyRuns::bends_of(const ref::ClippedFunction& function,
+                                        ref::ConstChannels values) {
+  std::vector<double> bends(values.size());
+  if (function.is_smooth()) return bends;
+  const std::span<const double> sigmas = sigmas_of(values);
+  before_.resize(values.size());
+  for (size_t at = 0; at < values.size(); ++at)
+    before_[at] = values[at][0] + kReach * sigmas[at] * Lanes{0, -1, 1};
+  function.apply(before_);
+  for (size_t at = 0; at < values.size(); ++at)
+    bends[at] = std::abs(before_[at][1] + before_[at][2] - 2 * before_[at][0]);
+  return bends;
+}
+
+void NoisyRuns::activate(const ref::ClippedFunction& function, Channels values,
+                         double linear_scale) {
   if (model_.problem.linear) {
     Follower::activate(function, values, linear_scale);
     return round(values, model_.storage());
   }
+  // A few runs could all lie on one side of a kink or a step, and a kernel on the other.
+  const std::vector<double> bends = bends_of(function, values);
   // With a σ near 1 the function is a jump, which a few runs could all miss. They go further out.
   for (double& size : sigmas_of(values)) size *= kReach * size / (size + 1);
   perturb(values, Use::jump);
@@ -127,24 +144,28 @@ void NoisyRuns::activate(ref::Activation function, Channels values, double linea
   const double error = noise_.activation_error * kRoundoff;
   // Two nearly equal gates may round apart, which a few runs' own rounding could miss.
   const double relative = model_.storage().roundoff() / 2;
-  for (size_t at = 0; at < values.size(); ++at)
-    sizes_[at] = 0.7 * error + relative * std::abs(values[at][0]);
+  for (size_t at = 0; at < values.size(); ++at) {
+    const double size = std::abs(values[at][0]);
+    sizes_[at] = 0.7 * error * std::max(size, 1.0) + relative * size + bends[at] / 2;
+  }
   perturb(values, Use::activation);
   // The other half of the error's variance keeps one sign, on each side of 0.
   std::array<Lanes, 2> offsets{};
   for (const int side : {0, 1}) {
     for (int lane = 1; lane < kLanes; ++lane)
       offsets[side][lane] =
-          (ref::key_of(keys_[lane], function, side) % 2 == 0 ? 0.4 : -0.4) * error;
+          (ref::key_of(keys_[lane], function.kind, side) % 2 == 0 ? 0.4 : -0.4) * error;
   }
   // The last term keeps an overflow's NaN.
   for (size_t at = 0; at < values.size(); ++at)
     values[at] += offsets[before_[at][0] > 0 ? 1 : 0] + 0 * before_[at];
   if (model_.is_low_precision()) round_scaled(values, model_.storage(), gate_scales_);
   // A memory gate over 1 would make its state grow without end, so errors point inwards there.
-  ref::transform(values, [](double value) { return std::min(value, 2 - value); });
-  if (std::ranges::any_of(sigmas_of(values), [](double sigma) { return sigma > kLargeNoise; })) {
-    diverge();
+  if (function.is_bounded())
+    ref::transform(values, [](double value) { return std::min(value, 2 - value); });
+  const std::span<const double> sigmas = sigmas_of(values);
+  for (size_t at = 0; at < values.size(); ++at) {
+    if (sigmas[at] > kLargeNoise * std::max(std::abs(values[at][0]), 1.0)) return diverge();
   }
 }
 

@@ -21,7 +21,8 @@ class NoisyRuns final : public Follower {
 
   void multiply_add(const ref::Matrix& matrix, ref::Flow flow, ref::ConstChannels input,
                     ref::Channels output) override;
-  void activate(ref::Activation function, ref::Channels values, double linear_scale) override;
+  void activate(const ref::ClippedFunction& function, ref::Channels values,
+                double linear_scale) override;
   void rectify(ref::Channels values) override;
   void differentiate_relu(ref::Channels inputs) override;
   // A value that is too large for the format becomes NaN.
@@ -42,6 +43,8 @@ class NoisyRuns final : public Follower {
   void perturb(ref::Channels values, Use use) const;
   // Each value's σ, in sizes_.
   std::span<double> sigmas_of(ref::ConstChannels values);
+  // For each value, how far the function departs from a straight line within reach of it.
+  std::vector<double> bends_of(const ref::ClippedFunction& function, ref::ConstChannels values);
   void diverge();
   void round_scaled(ref::Channels values, const ref::Format& format, const ref::Lanes& scales);
 

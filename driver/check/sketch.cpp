@@ -30,25 +30,29 @@ void move_into(std::vector<Value>& to, std::vector<Value>& from) {
 
 }  // namespace
 
-Sketch::Sketch(const ref::Problem& problem) : terms(terms_of(problem)) {
+Sketch::Sketch(const ref::Model& model) : terms(terms_of(model)) {
+  const ref::Problem& problem = model.problem;
   for (int64_t at = 0; at < std::max(problem.hidden_channels, problem.output_channels); ++at) {
     const uint64_t key = ref::key_of(at);
     multipliers.push_back(((key & 1) != 0 ? 1 : -1) * (1 + ref::uniform(key)));
   }
-  const auto widths = series_widths(problem);
-  Layer layer{.term_energies = std::vector<double>(terms.size()),
-              .carried_energies = std::vector<double>(problem.hidden_channels)};
   for (const ref::Term& term : terms) {
-    const int64_t width = widths[term.gradient];
-    const bool is_product = term.operand != kOnes;
-    columns.push_back(is_product ? columns_for(problem, width) : width);
-    layer.sums.emplace_back((is_product ? widths[term.operand] : 1) *
-                            ref::lanes_for(columns.back()));
-    layer.energies[term.gradient].resize(width);
-    if (is_product) layer.energies[term.operand].resize(widths[term.operand]);
+    const int64_t width = series_widths(problem, 0)[term.gradient];
+    columns.push_back(term.operand == kOnes ? width : columns_for(problem, width));
   }
-  layers.assign(problem.stacked_layers() - 1, layer);
-  layers.push_back(std::move(layer));
+  for (int64_t at = 0; at < problem.stacked_layers(); ++at) {
+    const auto widths = series_widths(problem, at / problem.directions());
+    Layer& layer = layers.emplace_back();
+    layer.term_energies.resize(terms.size());
+    layer.carried_energies.resize(problem.hidden_channels);
+    for (const ref::Term& term : terms) {
+      const bool is_product = term.operand != kOnes;
+      layer.sums.emplace_back((is_product ? widths[term.operand] : 1) *
+                              ref::lanes_for(columns[layer.sums.size()]));
+      layer.energies[term.gradient].resize(widths[term.gradient]);
+      if (is_product) layer.energies[term.operand].resize(widths[term.operand]);
+    }
+  }
 }
 
 void Sketch::absorb(Sketch& other) {
@@ -64,11 +68,12 @@ void Sketch::absorb(Sketch& other) {
 
 void Sketch::add(const ref::Tape& tape, const ref::Route& route) {
   constexpr int64_t kChunk = ref::OuterProducts::kPositions;
-  for (int64_t at = 0; at < std::ssize(tape.layers); ++at) {
+  for (int64_t at = 0; route.stacked(at) < std::ssize(layers); ++at) {
     Layer& layer = layers[route.stacked(at)];
-    add_energies(layer, tape.layers[at], route);
+    add_energies(layer, tape.layer(route, at), route);
     for (int64_t first = 0; first < route.positions(); first += kChunk)
-      add_products(layer, tape.layers[at], first, std::min(kChunk, route.positions() - first));
+      add_products(layer, tape.layer(route, at), first,
+                   std::min(kChunk, route.positions() - first));
   }
 }
 

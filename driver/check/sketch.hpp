@@ -21,7 +21,7 @@ struct Sketch {
     std::vector<double> carried_energies;  // of the gradient that a channel carries between steps
   };
 
-  explicit Sketch(const ref::Problem& problem);
+  explicit Sketch(const ref::Model& model);
 
   // Adds the rows that the tape holds.
   void add(const ref::Tape& tape, const ref::Route& route);

@@ -53,7 +53,8 @@ void fill_normal(const Case& c, const ref::Problem& problem, Tensor tensor, cons
       place_near_levels(ref::key_of(c.seed, Stream::off_grid, line), *grid, values);
     } else if (tensor == Tensor::attention) {
       values[0] = std::clamp(0.5F + 0.6F * values[0], 0.0F, 1.0F);
-    } else if (tensor == Tensor::bias && c.fill == Fill::saturated && problem.has_activation()) {
+    } else if (tensor == Tensor::bias && c.fill == Fill::saturated && problem.has_activation() &&
+               problem.is_bounded()) {
       saturate_some(ref::key_of(c.seed, Stream::saturation, line), values);
     }
     if (format.significand_bits < 24) round_to(format, values);

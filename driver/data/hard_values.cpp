@@ -96,7 +96,7 @@ bool is_zero_line(const ref::Problem& problem, Tensor tensor, const ref::Index& 
 void add_hard_values(const Case& c, const ref::Problem& problem, Tensor tensor,
                      const ref::Index& index, std::span<float> values) {
   if (tensor == Tensor::bias && problem.has_relu()) avoid_kinks(c, index, values);
-  if (!problem.has_activation()) return;
+  if (!problem.has_activation() || !problem.is_bounded()) return;
   if (is_zero_line(problem, tensor, index)) {
     std::ranges::fill(values, 0);
   } else if (tensor == Tensor::bias) {

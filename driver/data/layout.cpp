@@ -76,6 +76,8 @@ bool arrange_for(const Case& c, Tensor tensor, ref::View& view) {
 
 Layout layout_of(Tensor tensor, const Case& c) {
   Layout layout{ref::View::dense(tensor, c.problem, c.config->type_of(tensor))};
+  // An LSTM stores its cell state in this type, whichever tensors it has.
+  if (tensor == Tensor::bias) layout.view.type = c.config->bias_and_cell_state;
   if (layout.view) layout.is_negotiable = arrange_for(c, tensor, layout.view);
   return layout;
 }

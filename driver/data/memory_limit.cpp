@@ -114,11 +114,11 @@ double driver_bytes(const Case& c, int threads) {
   if (!c.dump_directory.empty()) total += 4 * tensors;
   // The tape grows in step with the layers, so two small ones give its size.
   ref::Problem shallow = problem;
-  shallow.layers = 1;
-  const auto one_layer = static_cast<double>(ref::Tape::bytes_for(shallow));
-  shallow.layers = 2;
-  const double per_layer = static_cast<double>(ref::Tape::bytes_for(shallow)) - one_layer;
-  const double tape = one_layer + (per_layer + 4096) * static_cast<double>(problem.layers - 1);
+  shallow.layers = std::min<int64_t>(problem.layers, 2);
+  const auto first_layers = static_cast<double>(ref::Tape::bytes_for(shallow));
+  const auto others = static_cast<double>(problem.layers - shallow.layers++);
+  const double per_layer = static_cast<double>(ref::Tape::bytes_for(shallow)) - first_layers;
+  const double tape = first_layers + (per_layer + 4096) * others;
   // The checker's second look at a row keeps a bound for each of its outputs.
   const double channels =
       static_cast<double>(problem.directions() * problem.output_channels + problem.input_channels);

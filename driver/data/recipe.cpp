@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include "ref/cells/cell.hpp"
 #include "ref/random.hpp"
 
 namespace benchrnn {
@@ -55,7 +57,7 @@ ref::Quantization draw_quantization(const Case& c) {
   const ref::Problem& problem = c.problem;
   ref::Quantization grid = draw_levels(c);
   grid.weight_scales = draw_scales(
-      c, Tensor::weights_layer, std::max(problem.input_channels, problem.state_channels),
+      c, Tensor::weights_layer, std::max(problem.widest_input(), problem.state_channels),
       c.per_channel_scales ? problem.gates() * problem.hidden_channels : 1);
   if (problem.projection) {
     grid.projection_scales =
@@ -72,16 +74,24 @@ struct Gains {
 
 Gains gains_of(const Case& c) {
   const ref::Problem& problem = c.problem;
-  if (problem.cell == CellKind::lstm) return {1, problem.projection ? 1.5 : 2, {1, 0}};
-  if (problem.cell != CellKind::rnn) return {1, 1.25, {1, 0}};
+  if (!problem.has_relu() && !problem.is_bounded()) {
+    // Nothing else keeps the state from growing, and a gate multiplies it too.
+    double steepest = problem.cell == CellKind::rnn ? 1 : 2;
+    for (const auto& [kind, alpha, beta] : problem.functions)
+      steepest = std::max<double>({steepest, std::abs(alpha), std::abs(alpha * beta)});
+    return {1 / steepest, 0.8 / steepest, {0.5 / steepest, 0.9 / steepest}};
+  }
+  const double stack_gain = problem.projection ? 1.5 : cell_of(problem.cell).stack_gain;
+  if (problem.cell != CellKind::rnn) return {1, stack_gain, {1, 0}};
   if (problem.has_relu()) {
     const double steepest = std::max(1.0F, std::abs(problem.relu_slope));
     const WeightSize recurrent{0.5 / steepest, 0.9 / steepest};
     return avoids_kink(c) ? Gains{0.5, 0.35 / steepest, recurrent}
                           : Gains{1, 0.8 / steepest, recurrent};
   }
-  if (problem.activation == ref::Activation::logistic) return {1, 3, {2, 4}};
-  return {1, 1, {0.5, 1.5}};
+  const bool is_logistic =
+      problem.functions.empty() && problem.activation == ref::Activation::logistic;
+  return is_logistic ? Gains{1, 3, {2, 4}} : Gains{1, stack_gain, {0.5, 1.5}};
 }
 
 }  // namespace
@@ -95,7 +105,7 @@ ref::Problem complete_problem(const Case& c) {
 
 bool avoids_kink(const Case& c) {
   const ref::Problem& problem = c.problem;
-  return problem.has_relu() && problem.is_backward() &&
+  return problem.has_relu() && problem.is_backward() && !problem.omitted.bias &&
          operand_format(c.config->src_layer, problem.math).significand_bits < 24;
 }
 
@@ -103,7 +113,9 @@ WeightSize weight_size(const Case& c, Tensor weights, int64_t layer) {
   if (weights == Tensor::weights_projection) return {1.5, 0};
   const Gains gains = gains_of(c);
   if (weights == Tensor::weights_iter) return gains.recurrent;
-  return {layer == 0 ? gains.first_layer : gains.upper_layers, 0};
+  if (layer == 0) return {gains.first_layer, 0};
+  const bool reads_sum = c.problem.is_joined() && c.problem.direction == ref::Direction::sum;
+  return {gains.upper_layers / (reads_sum ? std::numbers::sqrt2 : 1), 0};
 }
 
 float deviation_of(const ref::Problem& problem, Tensor tensor) {

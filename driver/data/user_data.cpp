@@ -87,6 +87,7 @@ std::vector<std::string> check_data(const Case& c) {
     const ArrayFile* file = data.find(name_of(tensor));
     if (file == nullptr) continue;
     if (!view && ref::role_of(tensor) == ref::Role::parameter) {
+      if (tensor == Tensor::bias) file->refuse("--omit=bias leaves this problem no bias");
       file->refuse(fmt::format("this problem has no such weights; add --with-{}=true",
                                tensor == Tensor::weights_peephole ? "peephole" : "projection"));
     }

@@ -47,9 +47,15 @@ void make_int8_factor(std::span<float> values) {
   for (float& value : values) value = std::copysign(std::floor(std::abs(value) * 4.5F - 1), value);
 }
 
-std::shared_ptr<ref::KroneckerMatrix> draw_matrix(uint64_t key, const ref::View& view,
+// The rows of the tensor that a layer uses.
+int64_t inputs_of(const Case& c, ref::Tensor tensor, const ref::View& view, int64_t layer) {
+  return tensor == ref::Tensor::weights_layer ? c.problem.layer(layer).input_channels
+                                              : view.dims[2];
+}
+
+std::shared_ptr<ref::KroneckerMatrix> draw_matrix(uint64_t key, int64_t inputs, int64_t outputs,
                                                   const ref::Format& format, WeightSize size) {
-  auto matrix = std::make_shared<ref::KroneckerMatrix>(view.dims[2], view.width());
+  auto matrix = std::make_shared<ref::KroneckerMatrix>(inputs, outputs);
   const auto count = [](const ref::Factor& factor) { return factor.inputs * factor.outputs; };
   std::vector<float> values(count(matrix->outer()) + count(matrix->inner()));
   const auto outer = std::span(values).first(count(matrix->outer()));
@@ -60,7 +66,7 @@ std::shared_ptr<ref::KroneckerMatrix> draw_matrix(uint64_t key, const ref::View&
   } else {
     const double mean_square =
         energy_of(outer) * energy_of(inner) / static_cast<double>(outer.size() * inner.size());
-    double scale = size.gain / std::sqrt(mean_square * static_cast<double>(view.dims[2]));
+    double scale = size.gain / std::sqrt(mean_square * static_cast<double>(inputs));
     if (size.largest_norm > 0) {
       scale = std::min(scale, size.largest_norm / spectral_norm(outer, matrix->outer().outputs) /
                                   spectral_norm(inner, matrix->inner().outputs));
@@ -96,12 +102,14 @@ std::vector<std::shared_ptr<const ref::KroneckerMatrix>> fill_factored_weights(
   std::vector<std::shared_ptr<const ref::KroneckerMatrix>> matrices;
   for (int64_t layer = 0; layer < c.problem.stacked_layers(); ++layer) {
     const WeightSize size = weight_size(c, tensor, layer / c.problem.directions());
+    const int64_t inputs = inputs_of(c, tensor, view, layer / c.problem.directions());
     for (int64_t gate = 0; gate < gates; ++gate) {
-      matrices.push_back(draw_matrix(ref::key_of(c.seed, tensor, layer, gate), view,
+      matrices.push_back(draw_matrix(ref::key_of(c.seed, tensor, layer, gate), inputs, view.width(),
                                      operand_format(view.type, c.problem.math), size));
     }
   }
   write_lines(view, [&](int64_t /*line*/, const ref::Index& index, std::span<float> values) {
+    if (index[2] >= inputs_of(c, tensor, view, index[0])) return void(std::ranges::fill(values, 0));
     const int64_t layer = index[0] * view.dims[1] + index[1];
     matrices[layer * gates + (view.rank == 5 ? index[3] : 0)]->expand_row(index[2], values);
   });
@@ -111,9 +119,10 @@ std::vector<std::shared_ptr<const ref::KroneckerMatrix>> fill_factored_weights(
 void fill_random_weights(const Case& c, ref::Tensor tensor, const ref::View& view) {
   ref::Format format = operand_format(view.type, c.problem.math);
   if (format.is_integer()) format.lowest = -(format.highest = kLargestInt8Weight);
-  const auto inputs = static_cast<double>(view.dims[2]);
   const auto outputs = static_cast<double>(view.width());
   write_lines(view, [&](int64_t line, const ref::Index& index, std::span<float> values) {
+    const auto inputs = static_cast<double>(inputs_of(c, tensor, view, index[0]));
+    if (static_cast<double>(index[2]) >= inputs) return void(std::ranges::fill(values, 0));
     const WeightSize size = weight_size(c, tensor, index[0]);
     double deviation = size.gain / std::sqrt(inputs);
     if (size.largest_norm > 0) {

@@ -66,7 +66,8 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
     : case_(c),
       tried_(tried),
       backend_(*module_for(c).backend),
-      problem_(to_interface(c, problem, module_for(c).device_for(c))),
+      layers_(layer_list(problem)),
+      problem_(to_interface(c, problem, layers_, module_for(c).device_for(c))),
       host_{
           this,
           [](void* self, const char* text) { static_cast<Primitive*>(self)->explanation_ = text; },
@@ -76,6 +77,7 @@ Primitive::Primitive(const Case& c, const ref::Problem& problem,
           [](void* self, size_t bytes, benchrnn_tensor_id copy_of) {
             return static_cast<Primitive*>(self)->allocate(bytes, copy_of);
           }} {
+  require_declared(backend_, problem_);
   const benchrnn_problem asked = problem_;
   const WithThreads threads(c.create_context);
   if (!c.is_baseline) note_implementation({});

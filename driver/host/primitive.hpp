@@ -72,6 +72,7 @@ class Primitive {
   const Case& case_;
   const std::vector<std::string> tried_;
   const benchrnn_backend& backend_;
+  std::vector<benchrnn_layer> layers_;
   benchrnn_problem problem_;
   benchrnn_host host_;
   benchrnn_plan plan_{};

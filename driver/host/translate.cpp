@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "benchrnn/module.hpp"
+#include "ref/cells/cell.hpp"
 
 namespace benchrnn {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 static_assert(ref::kTensorCount == BENCHRNN_TENSOR_COUNT && ref::kMaxRank == BENCHRNN_MAX_RANK);
 static_assert(index_of(diff(ref::Tensor::bias)) == BENCHRNN_DIFF_BIAS);
 static_assert(static_cast<int>(ref::Type::s8) == BENCHRNN_S8);
-static_assert(static_cast<int>(ref::CellKind::lbr_augru) == BENCHRNN_LBR_AUGRU);
+static_assert(static_cast<int>(ref::CellKind::coupled_lstm) == BENCHRNN_COUPLED_LSTM);
+static_assert(static_cast<int>(ref::FunctionKind::softplus) == BENCHRNN_FUNCTION_SOFTPLUS);
 static_assert(static_cast<int>(ref::Activation::logistic) == BENCHRNN_LOGISTIC);
 static_assert(static_cast<int>(ref::Direction::sum) == BENCHRNN_SUM);
 static_assert(static_cast<int>(ref::Purpose::gradients) == BENCHRNN_GRADIENTS);
@@ -32,11 +34,32 @@ ref::View to_view(const benchrnn_tensor& tensor) {
           std::to_array(tensor.strides)};
 }
 
+void set_functions(const ref::Problem& problem, benchrnn_problem& made) {
+  made.has_functions = problem.functions.empty() ? 0 : 1;
+  for (int64_t direction = 0; direction < problem.directions(); ++direction) {
+    for (int role = 0; role < cell_of(problem.cell).roles; ++role) {
+      const ref::Function function = problem.function(direction, role);
+      made.functions[direction][role] = {benchrnn_function_kind(function.kind), function.alpha,
+                                         function.beta};
+    }
+  }
+}
+
 }  // namespace
 
+std::vector<benchrnn_layer> layer_list(const ref::Problem& problem) {
+  std::vector<benchrnn_layer> layers;
+  for (int64_t index = 0; index < problem.layers; ++index) {
+    const auto [input, state, hidden, output] = problem.layer(index);
+    layers.push_back({input, state, hidden, output});
+  }
+  return layers;
+}
+
 benchrnn_problem to_interface(const Case& c, const ref::Problem& problem,
+                              const std::vector<benchrnn_layer>& layers,
                               const benchrnn_device& device) {
-  const bool has_activation = problem.cell == ref::CellKind::rnn;
+  const bool has_activation = problem.cell == ref::CellKind::rnn && problem.functions.empty();
   benchrnn_problem made{
       .device = device,
       .cell = benchrnn_cell(problem.cell),
@@ -60,7 +83,11 @@ benchrnn_problem to_interface(const Case& c, const ref::Problem& problem,
       .linear_cell_scale = ref::kLinearCellScale,
       .cache = c.is_timed() ? benchrnn_cache(c.cache) : BENCHRNN_WARM,
       .execution = benchrnn_execution(c.execution),
+      .stack = problem.is_joined() ? BENCHRNN_JOINED : BENCHRNN_APART,
+      .layer_list = layers.data(),
+      .clip = problem.clip,
   };
+  set_functions(problem, made);
   std::ranges::copy(ref::kLinearGateScales, made.linear_gate_scales);
   if (const auto& grid = problem.quantization) {
     made.quantization = {grid->scale,
@@ -76,13 +103,29 @@ benchrnn_problem to_interface(const Case& c, const ref::Problem& problem,
   return made;
 }
 
+void require_declared(const benchrnn_backend& backend, const benchrnn_problem& problem) {
+  const auto refuse = [](std::string_view what) {
+    throw BackendError(BENCHRNN_UNSUPPORTED, "the backend does not declare " + std::string(what));
+  };
+  const uint32_t cells = backend.cells != 0 ? backend.cells : (2U << BENCHRNN_LBR_AUGRU) - 1;
+  if ((cells >> problem.cell & 1) == 0) refuse(cell_of(ref::CellKind(problem.cell)).name);
+  const auto lacks = [&](benchrnn_feature feature) { return (backend.features & feature) == 0; };
+  if (problem.stack == BENCHRNN_JOINED && lacks(BENCHRNN_JOINED_STACKS)) refuse("--stack=joined");
+  if (problem.tensors[BENCHRNN_BIAS].rank == 0 && lacks(BENCHRNN_NO_BIAS)) refuse("--omit=bias");
+  if (problem.clip != 0 && lacks(BENCHRNN_CLIP)) refuse("--clip");
+  if (problem.has_functions != 0 && lacks(BENCHRNN_FUNCTIONS)) refuse("--activations");
+}
+
 Views agreed_shapes(const benchrnn_problem& asked, const benchrnn_problem& answered) {
   const auto source_type = ref::Type(asked.tensors[BENCHRNN_SRC_LAYER].type);
   Views shapes;
   for (const ref::Tensor tensor : ref::kTensors) {
     const benchrnn_tensor& original = asked.tensors[index_of(tensor)];
-    const ref::View before = to_view(original);
+    ref::View before = to_view(original);
     const ref::View& after = shapes[tensor] = to_view(answered.tensors[index_of(tensor)]);
+    const int64_t of_two_biases = 2 * asked.tensors[BENCHRNN_WEIGHTS_LAYER].dims[3];
+    if (tensor == diff(ref::Tensor::bias) && after.dims[2] == of_two_biases)
+      before.dims[2] = of_two_biases;
     const bool is_narrowed =
         is_gradient(tensor) && after.type == source_type && format_of(source_type).bytes == 2;
     const bool is_allowed =

@@ -112,13 +112,17 @@ struct Case {
     return engine.value_or(Engine{backend == "cudnn" || backend == "native", 0});
   }
   [[nodiscard]] bool lacks_activation() const {
-    return problem.cell == ref::CellKind::rnn && problem.activation == ref::Activation::undefined;
+    return problem.cell == ref::CellKind::rnn && problem.functions.empty() &&
+           problem.activation == ref::Activation::undefined;
   }
   // Why no backend could run the case; empty if it is valid.
   [[nodiscard]] std::string_view invalidity() const {
     if (const auto reason = problem.inconsistency(); !reason.empty()) return reason;
     if (!trivial_strides && (tags.source == Tag::any || tags.destination == Tag::any)) {
       return "padded strides need a named source and destination layout";
+    }
+    if (config->is_int8() && problem.is_joined() && problem.direction == ref::Direction::sum) {
+      return "a joined int8 stack cannot sum its directions";
     }
     if (mode == Mode::bitwise && problem.is_backward() && !overwrites()) {
       return "bitwise backward needs --flags=O";

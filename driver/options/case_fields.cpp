@@ -1,9 +1,12 @@
 #include "driver/options/case_fields.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "driver/model/usage_error.hpp"
 #include "driver/options/pattern.hpp"
+#include "ref/cells/cell.hpp"
 
 namespace benchrnn::case_fields {
 namespace {
@@ -60,7 +63,60 @@ size_t read_tlb_bytes(Text text) {
   return static_cast<size_t>(read_real(number, 0, 1e6) * (unit < 2 ? 0x1p20 : 0x1p30));
 }
 
+// Of NAME[:ALPHA[:BETA]]. ONNX's spelling, such as HardSigmoid, will do.
+ref::Function read_function(Text text) {
+  const Names parts = split(text, ':');
+  Names names;
+  std::vector<std::string> run_together;
+  for (const ref::FunctionFacts& facts : ref::all_functions()) {
+    names.push_back(facts.name);
+    std::erase(run_together.emplace_back(facts.name), '_');
+  }
+  const auto found = std::ranges::find_if(run_together, [&](const std::string& name) {
+    return strcasecmp(name.c_str(), std::string(parts[0]).c_str()) == 0;
+  });
+  const size_t kind =
+      found != run_together.end() ? found - run_together.begin() : read_choice(parts[0], names);
+  const ref::FunctionFacts& facts = ref::all_functions()[kind];
+  if (std::ssize(parts) > 1 + facts.parameters) {
+    constexpr std::array kTaken{"no alpha", "an alpha, and no beta", "only an alpha and a beta"};
+    throw UsageError(fmt::format("{} takes {}", facts.name, kTaken[facts.parameters]));
+  }
+  const auto parameter = [&](size_t at, float usual) {
+    return at < parts.size() ? static_cast<float>(read_real(parts[at], -1e6, 1e6)) : usual;
+  };
+  return {ref::FunctionKind(kind), parameter(1, facts.alpha), parameter(2, facts.beta)};
+}
+
+std::string write_function(const ref::Function& function) {
+  const ref::FunctionFacts& facts = function.facts();
+  std::string text(facts.name);
+  if (function == ref::Function{function.kind, facts.alpha, facts.beta}) return text;
+  text += fmt::format(":{}", function.alpha);
+  return facts.parameters == 2 ? fmt::format("{}:{}", text, function.beta) : text;
+}
+
 }  // namespace
+
+Field<Case> cell() {
+  Names names;
+  for (const ref::Cell& cell : ref::all_cells()) names.push_back(cell.name);
+  return Fields<Case>::choice([](auto& c) -> auto& { return c.problem.cell; }, names);
+}
+
+Field<Case> functions() {
+  const auto read = [](Case& c, Text text) {
+    c.problem.functions.clear();
+    if (text == "default") return;
+    for (const Text part : split(text, '+')) c.problem.functions.push_back(read_function(part));
+  };
+  return {"NAME[:ALPHA[:BETA]]+...", read, [](const Case& c) {
+            std::string text;
+            for (const ref::Function& function : c.problem.functions)
+              text.append(text.empty() ? "" : "+").append(write_function(function));
+            return text.empty() ? "default" : text;
+          }};
+}
 
 Field<Case> config() {
   Names names;
@@ -108,8 +164,9 @@ Field<Case> padding() {
 Field<Case> omissions() {
   using ref::Omissions;
   return plus_separated<Omissions>(
-      [](auto& c) -> auto& { return c.problem.omitted; }, {"src_iter", "dst_iter", "diff_dst_iter"},
-      {&Omissions::src_iter, &Omissions::dst_iter, &Omissions::diff_dst_iter});
+      [](auto& c) -> auto& { return c.problem.omitted; },
+      {"src_iter", "dst_iter", "diff_dst_iter", "bias"},
+      {&Omissions::src_iter, &Omissions::dst_iter, &Omissions::diff_dst_iter, &Omissions::bias});
 }
 
 Field<Case> flags() {

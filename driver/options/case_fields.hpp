@@ -6,6 +6,8 @@
 
 namespace benchrnn::case_fields {
 
+Field<Case> cell();
+Field<Case> functions();
 Field<Case> config();
 Field<Case> tags();
 Field<Case> gradient_tags();

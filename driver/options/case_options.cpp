@@ -1,6 +1,7 @@
 #include "driver/options/case_options.hpp"
 
 #include <algorithm>
+#include <cfloat>
 
 #include "driver/options/case_fields.hpp"
 #include "driver/options/descriptor.hpp"
@@ -72,10 +73,7 @@ std::vector<CaseOption> make_table() {
       {"cfg", problem, changed, 2, special::config(), "data types"},
       {"tag", problem, always, 3, special::tags(),
        "layouts: any, abx, tnc, ntc; for WEI any, abx, ldigo, ldgoi"},
-      {"alg", problem, changed, 4,
-       F::choice(in_problem(&P::cell), {"VANILLA_RNN", "VANILLA_LSTM", "VANILLA_GRU", "LBR_GRU",
-                                        "VANILLA_AUGRU", "LBR_AUGRU"}),
-       "the cell"},
+      {"alg", problem, changed, 4, special::cell(), "the cell"},
       {"direction", problem, changed, 9,
        F::choice(in_problem(&P::direction), {"left2right", "right2left", "concat", "sum"}),
        "the order of the steps"},
@@ -98,7 +96,14 @@ std::vector<CaseOption> make_table() {
       {"diff-tag", problem, only_changed, 23, special::gradient_tags(),
        "layouts of diff_src_layer and diff_dst_layer, if not those of --tag"},
       {"omit", problem, only_changed, 24, special::omissions(),
-       "leave out these states, with their cell states and gradients"},
+       "leave out the bias, or these states with their cell states and gradients"},
+      {"stack", problem, only_changed, 31, F::choice(in_problem(&P::stack), {"apart", "joined"}),
+       "joined: each upper layer reads both directions of the one below, as in PyTorch"},
+      {"clip", problem, only_changed, 32, F::real("X", in_problem(&P::clip), 0, FLT_MAX),
+       "bound each gate's sum by -X and X, as ONNX does; 0 for none"},
+      {"activations", problem, only_changed, 33, special::functions(),
+       "ONNX's functions for the gates, the candidate and the cell state, such as "
+       "hard_sigmoid:0.2:0.5+tanh+tanh"},
       {"alpha", problem, only_changed, 25, F::real("X", in_problem(&P::relu_slope), -16, 16),
        "ReLU's slope below zero"},
       {"lengths", problem, only_changed, 26, F::choice(&Case::is_ragged, {"equal", "ragged"}),

@@ -26,6 +26,7 @@ class Draw {
     }
     draw_cell();
     draw_types();
+    draw_functions();
     draw_layouts();
     draw_shape();
     return c_;
@@ -52,20 +53,27 @@ class Draw {
     } else {
       draw("alg", {"VANILLA_RNN", "VANILLA_RNN", "VANILLA_RNN", "VANILLA_LSTM", "VANILLA_LSTM",
                    "VANILLA_LSTM", "VANILLA_LSTM", "VANILLA_GRU", "VANILLA_GRU", "LBR_GRU",
-                   "LBR_GRU", "VANILLA_AUGRU", "LBR_AUGRU"});
-      draw("prop", {"FWD_I", "FWD_I", "FWD_D", "BWD_DW", "BWD_DW", "BWD_DW"});
+                   "LBR_GRU", "VANILLA_AUGRU", "LBR_AUGRU", "COUPLED_LSTM"});
+      if (ref::cell_of(problem.cell).equations.backward != nullptr)
+        draw("prop", {"FWD_I", "FWD_I", "FWD_D", "BWD_DW", "BWD_DW", "BWD_DW"});
     }
     if (problem.cell == CellKind::rnn) draw("activation", {"RELU", "TANH", "LOGISTIC"});
     if (problem.has_relu()) draw("alpha", {"0", "0", "0.9", "0.25"});
-    if (problem.cell == CellKind::lstm) {
+    if (problem.has_cell_state()) {
       draw("with-peephole", {"false", "false", "false", "true"});
       draw("with-projection", {"false", "false", "false", "true"});
     }
     if (!problem.has_attention()) {
       draw("direction", {"left2right", "left2right", "right2left", "concat", "sum"});
     }
-    draw("omit", {"none", "none", "none", "src_iter", "dst_iter", "src_iter+dst_iter",
-                  problem.is_backward() ? "diff_dst_iter" : "none"});
+    const Names states{"none",
+                       "none",
+                       "none",
+                       "src_iter",
+                       "dst_iter",
+                       "src_iter+dst_iter",
+                       problem.is_backward() ? "diff_dst_iter" : "none"};
+    draw("omit", {std::string(states[below(states.size())]) + (below(10) == 0 ? "+bias" : "")});
     if (problem.is_backward() && c_.mode != Mode::bitwise) draw("flags", {"", "O"});
     if (below(is_on_gpu() ? 3 : 8) == 0) draw("lengths", {"ragged"});
   }
@@ -89,6 +97,43 @@ class Draw {
     }
     if (below(8) == 0) draw("fill", {"random", "saturated"});
     if (below(4) == 0) draw("attr-scratchpad", {"user"});
+  }
+
+  // Gates mostly keep a function that suits them.
+  std::string some_function(bool is_of_gate) {
+    constexpr std::array kOfGates{"sigmoid", "hard_sigmoid", "hard_sigmoid:0.25:0.4"};
+    constexpr std::array kOfAny{"tanh",
+                                "tanh",
+                                "relu",
+                                "relu",
+                                "sigmoid",
+                                "affine:0.5:0.125",
+                                "leaky_relu",
+                                "leaky_relu:0.25",
+                                "thresholded_relu",
+                                "thresholded_relu:0.25",
+                                "scaled_tanh:0.75:1.5",
+                                "hard_sigmoid",
+                                "elu",
+                                "elu:0.5",
+                                "softsign",
+                                "softplus"};
+    return is_of_gate && below(4) != 0 ? kOfGates[below(kOfGates.size())]
+                                       : kOfAny[below(kOfAny.size())];
+  }
+
+  void draw_functions() {
+    const ref::Problem& problem = c_.problem;
+    if (problem.purpose != ref::Purpose::inference || c_.config->is_int8() || problem.linear)
+      return;
+    if (below(8) == 0) draw("clip", {"0.5", "1", "3"});
+    if (below(6) != 0) return;
+    const int roles = ref::cell_of(problem.cell).roles;
+    const int64_t count = roles * (below(4) == 0 ? 1 : problem.directions());
+    std::string list;
+    for (int64_t at = 0; at < count; ++at)
+      list += (at == 0 ? "" : "+") + some_function(roles > 1 && at % roles == 0);
+    draw("activations", {list});
   }
 
   void draw_layouts() {
@@ -142,7 +187,9 @@ class Draw {
     set_shape(c_, shape);
     const bool ties_state = problem.steps > 1 || ref::cell_of(problem.cell).blends_state;
     shape.state_channels = ties_state || below(2) == 0 ? shape.output_channels : channels();
-    shape.input_channels = problem.layers > 1 || below(2) == 0 ? shape.output_channels : channels();
+    if (problem.layers > 1) draw("stack", {"apart", "joined"});
+    const bool ties_input = problem.layers > 1 && problem.stack == ref::Stack::apart;
+    shape.input_channels = ties_input || below(2) == 0 ? shape.output_channels : channels();
     set_shape(c_, shape);
   }
 

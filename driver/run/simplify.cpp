@@ -6,6 +6,7 @@
 
 #include "driver/options/case_options.hpp"
 #include "driver/options/descriptor.hpp"
+#include "ref/cells/cell.hpp"
 
 namespace benchrnn {
 namespace {
@@ -21,6 +22,9 @@ constexpr auto kSteps = std::to_array<Step>({
     {"direction", "left2right"},
     {"direction", "right2left", "[cs]*"},
     {"direction", "concat", "sum"},
+    {"stack", "apart"},
+    {"clip", "0"},
+    {"activations", "default"},
     {"with-projection", "false"},
     {"with-peephole", "false"},
     {"attr-fpmath", "strict"},
@@ -33,9 +37,11 @@ constexpr auto kSteps = std::to_array<Step>({
     {"scaling-proj", "common"},
     {"flags", ""},
     {"omit", "none"},
+    {"omit", "bias", "*+bias"},
     {"omit", "src_iter", "src_iter+*"},
     {"omit", "dst_iter", "*+dst_iter*"},
-    {"omit", "diff_dst_iter", "*+diff_dst_iter"},
+    {"omit", "dst_iter", "dst_iter+*"},
+    {"omit", "diff_dst_iter", "*diff_dst_iter*"},
     {"trivial-strides", "true"},
     {"pad", "none"},
     {"pad", "src", "src+*"},
@@ -51,6 +57,7 @@ constexpr auto kSteps = std::to_array<Step>({
     {"cfg", "bf16", "bf16f32"},
     {"cfg", "f16", "f16f32"},
     {"alg", "VANILLA_RNN", "*", "VANILLA_LSTM,LBR_GRU,VANILLA_GRU"},
+    {"alg", "VANILLA_LSTM", "COUPLED_LSTM"},
     {"alg", "VANILLA_GRU", "*GRU", "LBR_GRU,LBR_AUGRU,VANILLA_AUGRU"},
     {"alg", "LBR_GRU", "LBR_AUGRU"},
     {"alg", "VANILLA_AUGRU", "LBR_AUGRU"},
@@ -71,6 +78,29 @@ std::vector<Case> witnesses_of(const Case& c, const Step& step, const Field<Case
   return witnesses;
 }
 
+// One direction's functions for all; then each in turn becomes the cell's own, or loses its alpha.
+void add_function_steps(const Case& c, std::vector<Simplification>& cases) {
+  const std::vector<ref::Function>& functions = c.problem.functions;
+  const auto with = [&](const std::vector<ref::Function>& others) {
+    if (others != functions) cases.emplace_back(c).simpler.problem.functions = others;
+  };
+  const int roles = ref::cell_of(c.problem.cell).roles;
+  if (std::ssize(functions) > roles) {
+    with({functions.begin(), functions.begin() + roles});
+    with({functions.begin() + roles, functions.end()});
+  }
+  ref::Problem plain = c.problem;
+  plain.functions.clear();
+  plain.activation = ref::Activation::tanh;
+  for (int at = 0; at < std::ssize(functions); ++at) {
+    std::vector<ref::Function> others = functions;
+    others[at] = plain.function(0, at % roles);
+    with(others);
+    others[at] = {functions[at].kind, functions[at].facts().alpha, functions[at].facts().beta};
+    with(others);
+  }
+}
+
 void add_option_steps(const Case& c, std::vector<Simplification>& cases) {
   if (c.gradient_tags) cases.emplace_back(c).simpler.gradient_tags.reset();
   if (!c.trivial_strides) {
@@ -85,6 +115,7 @@ void add_option_steps(const Case& c, std::vector<Simplification>& cases) {
       field.read(cases.emplace_back(c, witnesses_of(c, step, field)).simpler, step.simpler);
     }
   }
+  add_function_steps(c, cases);
   for (const auto part : {&Tags::source, &Tags::weights, &Tags::destination}) {
     if (c.tags.*part != Tag::any) cases.emplace_back(c).simpler.tags.*part = Tag::any;
   }

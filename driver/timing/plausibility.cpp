@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "driver/data/memory_limit.hpp"
 
 namespace benchrnn {
@@ -29,10 +31,11 @@ const DeviceBounds& bounds_for(const Case& c) { return c.device().is_gpu ? kGpu 
 }  // namespace
 
 double least_seconds(const Case& c, const ref::Problem& problem, int cores) {
+  const int64_t narrowest = std::min(problem.input_channels, problem.layer(1).input_channels);
   double products = 0;  // of each gate's channel; the first step may have no state
   for (int64_t row = 0; row < problem.batch; ++row) {
     const auto steps = static_cast<double>(problem.length(row));
-    products += steps * static_cast<double>(problem.input_channels) +
+    products += steps * static_cast<double>(narrowest) +
                 (steps - 1) * static_cast<double>(problem.state_channels);
   }
   const double operations =

@@ -13,13 +13,13 @@
 namespace benchrnn {
 namespace {
 
-WrongElement element_of(const ref::Problem& problem, ref::Tensor tensor, const Offender& offender) {
+WrongElement element_of(const ref::Model& model, ref::Tensor tensor, const Offender& offender) {
   std::string place;
   const auto axes = axes_of(tensor);
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     const int64_t at = offender.index[axis];
     place += fmt::format("{}{} {}", axis == 0 ? "" : ", ", axes[axis], at);
-    const std::string_view name = axes[axis] == "gate" ? gate_name(problem, tensor, at) : "";
+    const std::string name = axes[axis] == "gate" ? gate_name(model, tensor, at) : "";
     if (!name.empty()) place += fmt::format(" ({})", name);
   }
   return {place, offender.expected, offender.got, offender.allowed};
@@ -38,7 +38,7 @@ std::vector<WrongTensor> wrong_tensors(const Findings& findings, const ref::Mode
       wrong.first = fmt::format("step {}, row {}", index[0], index[1]);
     }
     for (const Offender& offender : mismatch.worst)
-      wrong.worst.push_back(element_of(model.problem, tensor, offender));
+      wrong.worst.push_back(element_of(model, tensor, offender));
   }
   return all;
 }

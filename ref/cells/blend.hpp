@@ -19,15 +19,14 @@ inline std::vector<int64_t> saved(const Problem& problem) {
 inline void open_gates(const Step& step) {
   for (const int gate : {kUpdateGate, kResetGate}) {
     step.preactivate(gate, step.series[kState], step.series[kSaved + gate]);
-    step.arithmetic.activate(Activation::logistic, step.series[kSaved + gate],
-                             kLinearGateScales[gate]);
+    step.activate(kOfGate, step.series[kSaved + gate], kLinearGateScales[gate]);
   }
 }
 
 // Given the candidate's sum.
 inline void forward(const Step& step) {
   const Channels h = step.series[kState], u = step.series[kUpdate], o = step.series[kOutput];
-  step.arithmetic.activate(Activation::tanh, o, kLinearGateScales[kCandidate]);
+  step.activate(kOfCandidate, o, kLinearGateScales[kCandidate]);
   for (size_t at = 0; at < h.size(); ++at) {
     const Lanes kept = (1 - step.attention) * u[at];
     step.next_state[at] = kept * h[at] + (1 - kept) * o[at];

@@ -2,34 +2,53 @@
 
 namespace benchrnn::ref {
 
-const Cell& cell_of(CellKind kind) {
+std::span<const Cell> all_cells() {
   using Names = decltype(Cell::gate_names);
   constexpr Names kLstmGates{"input", "forget", "candidate", "output"};
   constexpr Names kGruGates{"update", "reset", "candidate", "candidate's recurrent part"};
-  // In CellKind's order: gates, bias gates, blends the state, has attention, memory gate.
-  static const std::array<Cell, 6> cells{{
-      {1, 1, false, false, -1, {}, kRnn},
-      {4, 4, false, false, 1, kLstmGates, kLstm},
-      {3, 3, true, false, 0, kGruGates, kGru},
-      {3, 4, true, false, 0, kGruGates, kLinearBeforeResetGru},
-      {3, 3, true, true, 0, kGruGates, kGru},
-      {3, 4, true, true, 0, kGruGates, kLinearBeforeResetGru},
-  }};
-  return cells[static_cast<size_t>(kind)];
+  // Gates, bias gates, roles; cell state, blend, attention; memory gate, stack gain.
+  static const auto cells = std::to_array<Cell>({
+      {"VANILLA_RNN", 1, 1, 1, false, false, false, -1, 1, {}, kRnn},
+      {"VANILLA_LSTM", 4, 4, 3, true, false, false, 1, 2, kLstmGates, kLstm},
+      {"VANILLA_GRU", 3, 3, 2, false, true, false, 0, 1.25, kGruGates, kGru},
+      {"LBR_GRU", 3, 4, 2, false, true, false, 0, 1.25, kGruGates, kLinearBeforeResetGru},
+      {"VANILLA_AUGRU", 3, 3, 2, false, true, true, 0, 1.25, kGruGates, kGru},
+      {"LBR_AUGRU", 3, 4, 2, false, true, true, 0, 1.25, kGruGates, kLinearBeforeResetGru},
+      {"COUPLED_LSTM", 4, 4, 3, true, false, false, 1, 2, kLstmGates, kCoupledLstm},
+  });
+  return cells;
 }
 
-std::vector<Term> terms_of(const Problem& problem) {
-  return cell_of(problem.cell).equations.terms(problem);
+std::vector<Term> terms_of(const Model& model) {
+  const Problem& problem = model.problem;
+  std::vector<Term> terms = cell_of(problem.cell).equations.terms(problem);
+  if (!problem.omitted.bias && !model.has_two_bias_gradients()) return terms;
+  std::erase_if(terms, [](const Term& term) { return term.parameter == Tensor::bias; });
+  if (problem.omitted.bias) return terms;
+  // Each of the two biases is added to one matrix's product.
+  for (const Term& term : std::vector(terms)) {
+    const int first = term.operand == kInput ? 0 : static_cast<int>(problem.gates());
+    if (term.parameter == Tensor::weights_layer || term.parameter == Tensor::weights_iter)
+      terms.push_back({Tensor::bias, first + term.gate, kOnes, term.gradient});
+  }
+  return terms;
 }
 
-std::string_view gate_name(const Problem& problem, Tensor tensor, int64_t gate) {
-  const bool is_peephole = primal(tensor) == Tensor::weights_peephole;
-  return cell_of(problem.cell).gate_names[is_peephole ? kPeepholeGates[gate] : gate];
+std::string gate_name(const Model& model, Tensor tensor, int64_t gate) {
+  const Cell& cell = cell_of(model.problem.cell);
+  if (primal(tensor) == Tensor::weights_peephole) gate = kPeepholeGates[gate];
+  if (primal(tensor) != Tensor::bias || !model.has_two_bias_gradients())
+    return std::string(cell.gate_names[gate]);
+  return std::string(cell.gate_names[gate % cell.gates]) + (cell.gates > 1 ? ", " : "") +
+         (gate < cell.gates ? "first bias" : "second bias");
 }
 
-TermLines term_lines(const View& gradient, const Term& term, int64_t stacked_layer) {
+TermLines term_lines(const Model& model, const Term& term, int64_t stacked_layer) {
+  const View& gradient = model.tensors[diff(term.parameter)];
   if (term.operand == kOnes) return {{stacked_layer * gradient.dims[2] + term.gate, 1}, 1};
-  return {matrix_lines(gradient, stacked_layer, term.gate), gradient.dims[2]};
+  const Layer layer = model.problem.layer(stacked_layer / model.problem.directions());
+  return {matrix_lines(gradient, stacked_layer, term.gate),
+          term.operand == kInput ? layer.input_channels : gradient.dims[2]};
 }
 
 void add_gate_terms(std::vector<Term>& terms, int gate, int state_operand) {
@@ -47,6 +66,11 @@ void Step::preactivate(int gate, ConstChannels state, Channels values) const {
   set_to_bias(gate, values);
   arithmetic.multiply_add(*weights.input[gate], Flow::forward, series[kInput], values);
   arithmetic.multiply_add(*weights.state[gate], Flow::forward, state, values);
+}
+
+void Step::activate(int role, Channels values, double linear_scale) const {
+  const float clip = role == kOfCellState ? 0 : model.problem.clip;
+  arithmetic.activate({weights.functions[role], clip}, values, linear_scale);
 }
 
 void Step::store(Channels values) const {

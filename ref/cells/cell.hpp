@@ -4,6 +4,7 @@
 
 #include <array>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,7 +36,10 @@ struct TermLines : MatrixLines {
 
   [[nodiscard]] int64_t of(int64_t input) const { return first + input * stride; }
 };
-TermLines term_lines(const View& gradient, const Term& term, int64_t stacked_layer);
+TermLines term_lines(const Model& model, const Term& term, int64_t stacked_layer);
+
+// What an activation is for. An RNN has only the first role.
+inline constexpr int kOfGate = 0, kOfCandidate = 1, kOfCellState = 2;
 
 // One cell of the grid: a layer at one position.
 struct Step {
@@ -50,6 +54,8 @@ struct Step {
   void set_to_bias(int gate, Channels values) const;
   // values = bias + input * W[gate] + state * U[gate]
   void preactivate(int gate, ConstChannels state, Channels values) const;
+  // With Problem::linear, it multiplies by `linear_scale` instead.
+  void activate(int role, Channels values, double linear_scale) const;
   // Rounds or quantises a value that is about to be a product's operand.
   void store(Channels values) const;
 };
@@ -74,26 +80,33 @@ struct Equations {
   std::vector<int64_t> (*saved)(const Problem&);
   std::vector<Term> (*terms)(const Problem&);
   void (*forward)(const Step&);
-  void (*backward)(const Step&, StepGradients&);
+  void (*backward)(const Step&, StepGradients&);  // null for inference only
 };
 
 struct Cell {
-  int gates, bias_gates;
-  bool blends_state;  // the new state is mixed with the old, channel by channel
-  bool has_attention;
-  int memory_gate;  // near 1, it keeps the state; -1 for none
+  std::string_view name;  // for --alg
+  int gates, bias_gates, roles;
+  bool has_cell_state = false;
+  bool blends_state = false;  // the new state is mixed with the old, channel by channel
+  bool has_attention = false;
+  int memory_gate = -1;  // near 1, it keeps the state
+  // The size of weights that keeps a signal level on its way up a stack.
+  double stack_gain = 1;
   std::array<std::string_view, kMaxGates> gate_names;
   const Equations& equations;
 };
 
-const Cell& cell_of(CellKind kind);
-std::vector<Term> terms_of(const Problem& problem);
-// Of a parameter or its gradient; empty for an RNN.
-std::string_view gate_name(const Problem& problem, Tensor tensor, int64_t gate);
+// In CellKind's order.
+std::span<const Cell> all_cells();
+inline const Cell& cell_of(CellKind kind) { return all_cells()[static_cast<size_t>(kind)]; }
+// One for each gate of each parameter's gradient that the model has.
+std::vector<Term> terms_of(const Model& model);
+// Of a parameter's gradient; empty if it has only one.
+std::string gate_name(const Model& model, Tensor tensor, int64_t gate);
 
 // The terms of a gate whose gradient is the series kSaved + gate.
 void add_gate_terms(std::vector<Term>& terms, int gate, int state_operand = kState);
 
-extern const Equations kRnn, kLstm, kGru, kLinearBeforeResetGru;
+extern const Equations kRnn, kLstm, kCoupledLstm, kGru, kLinearBeforeResetGru;
 
 }  // namespace benchrnn::ref

@@ -1,6 +1,7 @@
 // i = logistic(x Wi + h Ui + Pi c + bi)      f = logistic(x Wf + h Uf + Pf c + bf)
 // g = tanh(x Wg + h Ug + bg)                 c' = f c + i g
 // o = logistic(x Wo + h Uo + Po c' + bo)     h' = o tanh(c'), times R with a projection
+// The coupled LSTM has f = 1 - i.
 #include <algorithm>
 
 #include "ref/cells/cell.hpp"
@@ -47,6 +48,7 @@ const Format& cell_state_format(const Step& step) {
   return format_of(step.model.tensors[Tensor::bias].type);
 }
 
+template <bool kIsCoupled>
 void forward(const Step& step) {
   const auto gate = [&](int index) { return step.series[kSaved + index]; };
   const Channels i = gate(kInputGate), f = gate(kForgetGate);
@@ -59,16 +61,21 @@ void forward(const Step& step) {
   }
   add_peephole(step, 0, c, i);
   add_peephole(step, 1, c, f);
-  step.arithmetic.activate(Activation::logistic, i, kLinearGateScales[kInputGate]);
-  step.arithmetic.activate(Activation::logistic, f, kLinearGateScales[kForgetGate]);
-  step.arithmetic.activate(Activation::tanh, g, kLinearGateScales[kCandidate]);
+  step.activate(kOfGate, i, kLinearGateScales[kInputGate]);
+  if constexpr (kIsCoupled) {
+    for (size_t at = 0; at < f.size(); ++at) f[at] = 1 - i[at];
+    step.arithmetic.round(f, step.model.storage());
+  } else {
+    step.activate(kOfGate, f, kLinearGateScales[kForgetGate]);
+  }
+  step.activate(kOfCandidate, g, kLinearGateScales[kCandidate]);
   for (size_t at = 0; at < c.size(); ++at) next_c[at] = f[at] * c[at] + i[at] * g[at];
   step.arithmetic.round(next_c, cell_state_format(step));
 
   add_peephole(step, 2, next_c, o);
-  step.arithmetic.activate(Activation::logistic, o, kLinearGateScales[kOutputGate]);
+  step.activate(kOfGate, o, kLinearGateScales[kOutputGate]);
   std::ranges::copy(next_c, squashed.begin());
-  step.arithmetic.activate(Activation::tanh, squashed, kLinearCellScale);
+  step.activate(kOfCellState, squashed, kLinearCellScale);
 
   const bool projects = step.model.problem.projection;
   const Channels h = projects ? step.series[kUnprojected] : step.next_state;
@@ -126,6 +133,7 @@ void backward(const Step& step, StepGradients& gradients) {
 
 }  // namespace
 
-const Equations kLstm{saved, terms, forward, backward};
+const Equations kLstm{saved, terms, forward<false>, backward};
+const Equations kCoupledLstm{saved, terms, forward<true>, nullptr};
 
 }  // namespace benchrnn::ref

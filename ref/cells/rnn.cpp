@@ -21,12 +21,12 @@ void forward(const Step& step) {
   const Problem& problem = step.model.problem;
   const Channels gate = step.series[kGate];
   step.preactivate(0, step.series[kState], gate);
-  if (problem.has_relu()) {
+  if (problem.has_relu() && problem.clip == 0) {
     std::ranges::copy(gate, step.next_state.begin());
     step.arithmetic.rectify(step.next_state);
     return;
   }
-  step.arithmetic.activate(problem.activation, gate, kLinearGateScales[0]);
+  step.activate(kOfGate, gate, kLinearGateScales[0]);
   std::ranges::copy(gate, step.next_state.begin());
 }
 

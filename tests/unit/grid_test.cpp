@@ -54,6 +54,8 @@ std::vector<std::string> problems() {
     lines.push_back(cell + " --direction=right2left t2mb9sic2slc3");
     lines.push_back(cell + " --direction=concat --lengths=ragged l2t3mb3sic2");
     lines.push_back(cell + " --direction=sum l2t2mb2sic2");
+    lines.push_back(cell + " --direction=concat --stack=joined --lengths=ragged l3t3mb3sic2slc3");
+    lines.push_back(cell + " --direction=sum --stack=joined --omit=bias l2t2mb2sic2slc5");
   }
   lines.emplace_back(
       "--alg=VANILLA_LSTM --with-peephole=true --with-projection=true --direction=concat "

@@ -19,7 +19,7 @@
 extern "C" {
 #endif
 
-#define BENCHRNN_INTERFACE_VERSION 1
+#define BENCHRNN_INTERFACE_VERSION 2
 #define BENCHRNN_MAX_RANK 5
 
 typedef enum {
@@ -41,12 +41,49 @@ typedef enum {
   BENCHRNN_GRU,
   BENCHRNN_LBR_GRU,
   BENCHRNN_AUGRU,
-  BENCHRNN_LBR_AUGRU
+  BENCHRNN_LBR_AUGRU,
+  BENCHRNN_COUPLED_LSTM /* inference only; the forget gate is 1 - i, and its weights are ignored */
 } benchrnn_cell;
+
+/* A backend is offered a problem with one of these only if it has declared it. */
+typedef enum {
+  BENCHRNN_JOINED_STACKS = 1,
+  BENCHRNN_NO_BIAS = 2,
+  BENCHRNN_CLIP = 4,
+  BENCHRNN_FUNCTIONS = 8
+} benchrnn_feature;
 
 typedef enum { BENCHRNN_RELU, BENCHRNN_TANH, BENCHRNN_LOGISTIC } benchrnn_activation;
 
-/* The two directions of a stack stay apart until the last layer's output. */
+/* ONNX's activation functions. docs/backends.md has their formulas. */
+typedef enum {
+  BENCHRNN_FUNCTION_RELU,
+  BENCHRNN_FUNCTION_TANH,
+  BENCHRNN_FUNCTION_SIGMOID,
+  BENCHRNN_FUNCTION_AFFINE,
+  BENCHRNN_FUNCTION_LEAKY_RELU,
+  BENCHRNN_FUNCTION_THRESHOLDED_RELU,
+  BENCHRNN_FUNCTION_SCALED_TANH,
+  BENCHRNN_FUNCTION_HARD_SIGMOID,
+  BENCHRNN_FUNCTION_ELU,
+  BENCHRNN_FUNCTION_SOFTSIGN,
+  BENCHRNN_FUNCTION_SOFTPLUS
+} benchrnn_function_kind;
+
+typedef struct {
+  benchrnn_function_kind kind;
+  float alpha, beta; /* 0 if the function takes none */
+} benchrnn_function;
+
+/* APART: each direction is a stack of its own, and only the last layer's outputs are combined.
+ * JOINED: each upper layer reads what DST_LAYER would hold if the layer below were the last. A
+ * stack for which the two mean the same is always given as APART. */
+typedef enum { BENCHRNN_APART, BENCHRNN_JOINED } benchrnn_stack;
+
+typedef struct {
+  int64_t input_channels, state_channels, hidden_channels, output_channels;
+} benchrnn_layer;
+
 typedef enum {
   BENCHRNN_LEFT_TO_RIGHT,
   BENCHRNN_RIGHT_TO_LEFT,
@@ -75,17 +112,19 @@ typedef enum { BENCHRNN_WARM, BENCHRNN_COLD_WEIGHTS, BENCHRNN_COLD_ALL } benchrn
 /* GRAPH: run() launches a pass that was captured beforehand, as a CUDA graph is. */
 typedef enum { BENCHRNN_DIRECT, BENCHRNN_GRAPH } benchrnn_execution;
 
-/* L layers, D directions, T steps, N batch, G gates. A gradient has its tensor's dimensions. */
+/* L layers, D directions, T steps, N batch, G gates. A gradient has its tensor's dimensions.
+ * A layer uses the first input_channels rows of its WEIGHTS_LAYER. The others, which only a joined
+ * stack has, are ignored, and their gradient is 0. */
 typedef enum {
   BENCHRNN_SRC_LAYER,          /* T, N, input_channels */
   BENCHRNN_ATTENTION,          /* T, N, 1; AUGRU only */
   BENCHRNN_SRC_ITER,           /* L, D, N, state_channels; zeros when absent */
   BENCHRNN_SRC_ITER_C,         /* L, D, N, hidden_channels; LSTM only, zeros when absent */
-  BENCHRNN_WEIGHTS_LAYER,      /* L, D, input_channels, G, hidden_channels */
+  BENCHRNN_WEIGHTS_LAYER,      /* L, D, the layers' most input_channels, G, hidden_channels */
   BENCHRNN_WEIGHTS_ITER,       /* L, D, state_channels, G, hidden_channels */
   BENCHRNN_WEIGHTS_PEEPHOLE,   /* L, D, 3, hidden_channels */
   BENCHRNN_WEIGHTS_PROJECTION, /* L, D, hidden_channels, output_channels */
-  BENCHRNN_BIAS,               /* L, D, G (G + 1 for LBR cells), hidden_channels */
+  BENCHRNN_BIAS,               /* L, D, G (G + 1 for LBR cells), hidden_channels; may be absent */
   BENCHRNN_DST_LAYER,          /* T, N, output_channels (twice that for concat) */
   BENCHRNN_DST_ITER,           /* L, D, N, output_channels; may be absent */
   BENCHRNN_DST_ITER_C,         /* L, D, N, hidden_channels; may be absent */
@@ -155,9 +194,20 @@ typedef struct {
   benchrnn_cache cache;    /* what a device backend evicts before each run, untimed */
   int32_t device_pointers; /* load() is given device memory; the driver never sets this */
   /* create() may change the strides of an any_layout tensor. When SRC_LAYER is bf16 or f16 it may
-   * also give gradients that type. It may change nothing else. */
+   * also give gradients that type. For a library with two biases it may give DIFF_BIAS 2 G gates:
+   * see two_biases.hpp. It may change nothing else. An absent BIAS keeps its type, which is that
+   * of an LSTM's cell state. */
   benchrnn_tensor tensors[BENCHRNN_TENSOR_COUNT];
   benchrnn_execution execution; /* the case is skipped unless the plan says the same */
+  benchrnn_stack stack;
+  const benchrnn_layer* layer_list; /* each layer's widths; the first has those above */
+  float
+      clip; /* 0, or the bound on the size of each gate's sum, peephole included; inference only */
+  /* In inference, a problem may have functions of its own, which replace `activation` too. They are
+   * by direction and role: the gates', the candidate's, and that of an LSTM's cell state. An RNN
+   * has only the first. */
+  int32_t has_functions;
+  benchrnn_function functions[2][3];
 } benchrnn_problem;
 
 /* What the driver offers. It stays valid until destroy. */
@@ -208,6 +258,9 @@ typedef struct {
   /* Optional: does ahead of load() the set-up that is slow, such as compiling kernels. This alone
    * is called on any thread, for several instances at once. It need not be called at all. */
   benchrnn_status (*prepare)(void* instance);
+  /* What create() may be offered; any other case is skipped. */
+  uint32_t features; /* benchrnn_feature values, or-ed */
+  uint32_t cells;    /* 1 << cell for each; 0 stands for BENCHRNN_RNN to BENCHRNN_LBR_AUGRU */
 } benchrnn_backend;
 
 __attribute__((visibility("default"))) const benchrnn_backend* benchrnn_backend_entry(void);

@@ -7,6 +7,7 @@
 //       void run(benchrnn_pass, double& seconds);
 //       void store();
 //       void prepare();  // optional
+//       static constexpr uint32_t kFeatures = ..., kCells = ...;  // each optional
 //     };
 //     const benchrnn_backend* benchrnn_backend_entry() { return benchrnn::module<Kernel>("name"); }
 #pragma once
@@ -45,6 +46,14 @@ inline size_t span_bytes(const benchrnn_tensor& tensor) {
   return static_cast<size_t>(last + 1) * element_bytes(tensor.type);
 }
 
+inline void make_row_major(benchrnn_tensor& tensor) {
+  int64_t stride = 1;
+  for (int axis = tensor.rank - 1; axis >= 0; --axis) {
+    tensor.strides[axis] = stride;
+    stride *= tensor.dims[axis];
+  }
+}
+
 namespace detail {
 
 template <class Call>
@@ -78,6 +87,18 @@ struct Instance {
   Kernel kernel;
 };
 
+template <class Kernel>
+constexpr uint32_t features_of() {
+  if constexpr (requires { Kernel::kFeatures; }) return Kernel::kFeatures;
+  return 0;
+}
+
+template <class Kernel>
+constexpr uint32_t cells_of() {
+  if constexpr (requires { Kernel::kCells; }) return Kernel::kCells;
+  return 0;
+}
+
 }  // namespace detail
 
 template <class Kernel>
@@ -107,7 +128,9 @@ const benchrnn_backend* module(const char* name) {
         return Instance::with(instance, [](auto& kernel) {
           if constexpr (requires { kernel.prepare(); }) kernel.prepare();
         });
-      }};
+      },
+      detail::features_of<Kernel>(),
+      detail::cells_of<Kernel>()};
   return &backend;
 }
 

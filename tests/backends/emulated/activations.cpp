@@ -98,4 +98,21 @@ float logistic_of(const Variant& variant, float value) {
   }
 }
 
+float function_of(const Variant& variant, const benchrnn_function& function, float value) {
+  const auto [kind, alpha, beta] = function;
+  switch (kind) {
+    case BENCHRNN_FUNCTION_RELU: return std::max(value, 0.F);
+    case BENCHRNN_FUNCTION_TANH: return tanh_of(variant, value);
+    case BENCHRNN_FUNCTION_SIGMOID: return logistic_of(variant, value);
+    case BENCHRNN_FUNCTION_AFFINE: return alpha * value + beta;
+    case BENCHRNN_FUNCTION_LEAKY_RELU: return value >= 0 ? value : alpha * value;
+    case BENCHRNN_FUNCTION_THRESHOLDED_RELU: return value > alpha ? value : 0;
+    case BENCHRNN_FUNCTION_SCALED_TANH: return alpha * tanh_of(variant, beta * value);
+    case BENCHRNN_FUNCTION_HARD_SIGMOID: return std::clamp(alpha * value + beta, 0.F, 1.F);
+    case BENCHRNN_FUNCTION_ELU: return value >= 0 ? value : alpha * (std::exp(value) - 1);
+    case BENCHRNN_FUNCTION_SOFTSIGN: return value / (1 + std::abs(value));
+    default: return value > 20 ? value : std::log(1 + std::exp(value));
+  }
+}
+
 }  // namespace test_backend

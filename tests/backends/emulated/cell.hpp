@@ -1,6 +1,7 @@
 // One step of one batch row through one layer, and the pieces that the cells share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -48,6 +49,16 @@ inline Vector logistic_of(const Layer& layer, const Vector& arguments) {
   return layer.bug.at(Hook::logistic, map(arguments, function), arguments);
 }
 
+inline Vector clipped(const Layer& layer, const Vector& sum) {
+  const float bound = layer.problem.clip;
+  return bound == 0 ? sum : map(sum, [&](float value) { return std::clamp(value, -bound, bound); });
+}
+
+inline Vector own_function(const Layer& layer, int role, const Vector& arguments) {
+  const benchrnn_function& function = layer.problem.functions[layer.direction][role];
+  return map(arguments, [&](float value) { return function_of(layer.variant, function, value); });
+}
+
 inline Vector gate_value(const Layer& layer, Vector activation) {
   const Vector gate = layer.bug.at(Hook::gate, std::move(activation));
   const bool rounds = layer.variant.gates == Variant::Gates::rounded && !is_int8(layer.problem);
@@ -56,12 +67,16 @@ inline Vector gate_value(const Layer& layer, Vector activation) {
 
 inline Vector logistic_gate(const Layer& layer, int gate, const Vector& sum) {
   if (layer.problem.linear != 0) return sum * layer.problem.linear_gate_scales[gate];
-  return gate_value(layer, logistic_of(layer, sum));
+  const Vector input = clipped(layer, sum);
+  return gate_value(layer, layer.problem.has_functions != 0 ? own_function(layer, 0, input)
+                                                            : logistic_of(layer, input));
 }
 
 inline Vector tanh_gate(const Layer& layer, int gate, const Vector& sum) {
   if (layer.problem.linear != 0) return sum * layer.problem.linear_gate_scales[gate];
-  return gate_value(layer, tanh_of(layer, sum));
+  const Vector input = clipped(layer, sum);
+  return gate_value(layer, layer.problem.has_functions != 0 ? own_function(layer, 1, input)
+                                                            : tanh_of(layer, input));
 }
 
 // Derivatives in terms of the activation's value.

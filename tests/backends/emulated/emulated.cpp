@@ -13,7 +13,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "benchrnn/module.hpp"
+#include "benchrnn/layer_by_layer.hpp"
 #include "kernel.hpp"
 #include "measure.hpp"
 #include "settings.hpp"
@@ -26,6 +26,8 @@ namespace {
 using benchrnn::BackendError;
 
 void check_support(const benchrnn_problem& problem) {
+  if (is_int8(problem) && (problem.clip != 0 || problem.has_functions != 0))
+    throw BackendError(BENCHRNN_UNSUPPORTED, "int8 takes no clip or functions");
   const bool has_int8 = (problem.cell == BENCHRNN_LSTM || problem.cell == BENCHRNN_GRU) &&
                         problem.purpose == BENCHRNN_INFERENCE;
   if (is_int8(problem) && !has_int8) {
@@ -74,6 +76,9 @@ std::string bug_names() {
 
 class Emulated {
  public:
+  static constexpr uint32_t kFeatures = BENCHRNN_NO_BIAS | BENCHRNN_CLIP | BENCHRNN_FUNCTIONS;
+  static constexpr uint32_t kCells = (2U << BENCHRNN_COUPLED_LSTM) - 1;
+
   static std::string describe(const benchrnn_device& device) {
     if (device.engine != BENCHRNN_CPU) {
       throw BackendError(BENCHRNN_UNSUPPORTED, "the emulated kernel needs --engine=cpu");
@@ -132,5 +137,5 @@ class Emulated {
 }  // namespace test_backend
 
 const benchrnn_backend* benchrnn_backend_entry() {
-  return benchrnn::module<test_backend::Emulated>("emulated");
+  return benchrnn::module<benchrnn::LayerByLayer<test_backend::Emulated>>("emulated");
 }

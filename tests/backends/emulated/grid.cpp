@@ -15,7 +15,7 @@ constexpr int64_t warm_up_steps = 64;
 
 Cell cell_of(benchrnn_cell cell) {
   if (cell == BENCHRNN_RNN) return rnn_cell();
-  return cell == BENCHRNN_LSTM ? lstm_cell() : gru_cell();
+  return cell == BENCHRNN_LSTM || cell == BENCHRNN_COUPLED_LSTM ? lstm_cell() : gru_cell();
 }
 
 // Where a direction's channels start in the last layer's output.

@@ -53,6 +53,11 @@ Vector column_scales(const float* scales, int64_t count, int64_t gate, int64_t c
   return count == 1 ? Vector(scales[0], width) : Vector(scales + (gate * columns), width);
 }
 
+// Zeros, if there is none. Four are enough for any cell.
+std::vector<Vector> read_bias(const Layer& owner, const TensorView& tensor) {
+  return tensor ? read_rows(owner, tensor) : std::vector(4, Vector(owner.problem.hidden_channels));
+}
+
 std::vector<Matrix> read_gates(const Layer& owner, const TensorView& tensor) {
   const benchrnn_quantization& quantization = owner.problem.quantization;
   std::vector<Matrix> gates;
@@ -77,7 +82,7 @@ Layer::Layer(const Arithmetic& arithmetic, const TensorViews& tensors, int64_t l
       direction(direction),
       input_weights(read_gates(*this, tensors[BENCHRNN_WEIGHTS_LAYER])),
       state_weights(read_gates(*this, tensors[BENCHRNN_WEIGHTS_ITER])),
-      bias(read_rows(*this, tensors[BENCHRNN_BIAS])),
+      bias(read_bias(*this, tensors[BENCHRNN_BIAS])),
       peephole(read_rows(*this, tensors[BENCHRNN_WEIGHTS_PEEPHOLE])),
       diff_bias(bias.size(), Gradient(arithmetic)),
       diff_peephole(peephole.size(), Gradient(arithmetic)) {
@@ -96,7 +101,7 @@ void Layer::write_gradients(const TensorViews& tensors) const {
     write_gradient(*this, tensors[BENCHRNN_DIFF_WEIGHTS_ITER], state_weights[gate].gradient(),
                    gate);
   }
-  write_gradient(*this, tensors[BENCHRNN_DIFF_BIAS], diff_bias);
+  if (tensors[BENCHRNN_DIFF_BIAS]) write_gradient(*this, tensors[BENCHRNN_DIFF_BIAS], diff_bias);
   write_gradient(*this, tensors[BENCHRNN_DIFF_WEIGHTS_PEEPHOLE], diff_peephole);
   if (projection) {
     write_gradient(*this, tensors[BENCHRNN_DIFF_WEIGHTS_PROJECTION], projection->gradient());

@@ -28,13 +28,16 @@ Vector peephole_backward(Layer& layer, int gate, const Vector& cell, const Vecto
 
 Vector squash(const Layer& layer, const Vector& cell) {
   if (layer.problem.linear != 0) return cell * layer.problem.linear_cell_scale;
+  if (layer.problem.has_functions != 0) return own_function(layer, 2, cell);
   return layer.bug.at(Hook::squashed_cell, tanh_of(layer, cell), cell);
 }
 
 Trace forward(const Layer& layer, const Operands& operands) {
   const Vector& old_cell = operands.state.cell;
   const Vector input = peeping_gate(layer, input_gate, operands, old_cell);
-  const Vector forget = peeping_gate(layer, forget_gate, operands, old_cell);
+  const Vector forget = layer.problem.cell == BENCHRNN_COUPLED_LSTM
+                            ? gate_value(layer, 1.F - input)
+                            : peeping_gate(layer, forget_gate, operands, old_cell);
   const Vector candidate =
       tanh_gate(layer, candidate_gate, gate_sum(layer, candidate_gate, operands));
   Vector cell = layer.bug.at(

@@ -10,7 +10,9 @@ Vector relu_slopes(const Layer& layer, const Vector& sum) {
 
 Vector activate(const Layer& layer, const Vector& sum) {
   if (layer.problem.linear != 0) return sum * layer.problem.linear_gate_scales[0];
-  if (layer.problem.activation == BENCHRNN_RELU) return sum * relu_slopes(layer, sum);
+  if (layer.problem.has_functions != 0) return logistic_gate(layer, 0, sum);
+  if (layer.problem.activation == BENCHRNN_RELU)
+    return clipped(layer, sum) * relu_slopes(layer, sum);
   return layer.problem.activation == BENCHRNN_TANH ? tanh_gate(layer, 0, sum)
                                                    : logistic_gate(layer, 0, sum);
 }
