@@ -39,6 +39,7 @@ inline constexpr std::string_view kNoMemory = "Not enough RAM";
 struct WrongElement {
   std::string place;  // such as "step 2, row 0, channel 5"
   double expected = 0, got = 0, allowed = 0;
+  std::vector<int64_t> index;
 
   bool operator==(const WrongElement&) const = default;
 };
@@ -51,6 +52,7 @@ struct WrongTensor {
   double bias_excess = 0;  // likewise, the mean error away from zero
   std::string first;       // the first wrong step of a sequence, such as "step 2, row 0"
   std::vector<WrongElement> worst;
+  std::vector<int64_t> first_index;  // of an element in that first step
 
   bool operator==(const WrongTensor&) const = default;
 };
@@ -92,6 +94,7 @@ struct Result {
   std::string name, cell, config, purpose;
   std::string problem;  // of a timed case: see problem_line()
   double operations = 0;
+  ref::Shape shape;  // of a listed case
 
   std::shared_ptr<const Case> source;  // not stored
   bool needs_new_worker = false;

@@ -65,6 +65,7 @@ const std::vector<RunOption>& run_options() {
       {"fail-on-skip", a_switch(&R::fail_on_skip),
        "fail every skip but an invalid case, and a run that checked nothing"},
       {"fail-on-mistrust", a_switch(&R::fail_on_mistrust), "fail every case that is MISTRUSTED"},
+      {"fail-fast", a_switch(&R::fail_fast), "end the run at the first failure"},
       {"shrink", a_switch(&R::shrink), "reduce each failure to a smallest case, and group by that"},
       {"against", F::text("BACKEND", &R::against),
        "time this backend or libdnnl too, interleaved, as the baseline"},

@@ -18,7 +18,7 @@ struct RunSettings {
   Shard shard;
   std::string json_path, junit_path, known_failures_path;
   bool resume = false, fail_on_skip = false, fail_on_mistrust = false, fail_on_fixed = false,
-       shrink = false;
+       fail_fast = false, shrink = false;
   std::string against;
   double max_slowdown_percent = 2;
   bool merge = false, compare = false, help = false, version = false;

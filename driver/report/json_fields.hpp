@@ -19,6 +19,7 @@ void fields(WrongElement& it, auto&& field) {
   field("expected", it.expected);
   field("got", it.got);
   field("allowed", it.allowed);
+  field("index", it.index, kOptional);
 }
 
 void fields(WrongTensor& it, auto&& field) {
@@ -29,7 +30,18 @@ void fields(WrongTensor& it, auto&& field) {
   field("norm_excess", it.norm_excess, kOptional);
   field("bias_excess", it.bias_excess, kOptional);
   field("first", it.first, kOptional);
+  field("first_index", it.first_index, kOptional);
   field("worst", it.worst);
+}
+
+void fields(ref::Shape& it, auto&& field) {
+  field("l", it.layers);
+  field("t", it.steps);
+  field("mb", it.batch);
+  field("sic", it.state_channels);
+  field("slc", it.input_channels);
+  field("dhc", it.hidden_channels);
+  field("dic", it.output_channels);
 }
 
 void fields(Timing& it, auto&& field) {
@@ -81,6 +93,7 @@ void fields(Result& it, auto&& field) {
   field("prop", it.purpose, kOptional);
   field("problem", it.problem, kOptional);
   field("operations", it.operations, kOptional);
+  field("shape", it.shape, kOptional);
   field("ms", it.milliseconds);
   field("faults", it.faults, kOptional);
   field("explaining_activation_error", it.explaining_activation_error, kOptional);

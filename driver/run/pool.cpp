@@ -59,6 +59,13 @@ void Pool::drain() {
   while (!queue_.empty() || std::ranges::any_of(workers_, is_busy)) step();
 }
 
+void Pool::cancel() {
+  queue_.clear();
+  finished_.clear();
+  is_delivering_ = false;
+  for (Worker& worker : workers_) worker = {};
+}
+
 // Timed runs must not overlap anything, and two large cases might not fit together.
 bool Pool::is_exclusive(const Task& task) const {
   const Case& c = *task.source;

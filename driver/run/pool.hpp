@@ -36,6 +36,8 @@ class Pool {
   void submit(Task task);
   // Waits until every task has been delivered, those that deliveries submit too.
   void drain();
+  // Drops every task that has not been delivered, and ends the workers.
+  void cancel();
 
  private:
   struct Worker {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "driver/model/usage_error.hpp"
 #include "driver/options/repro.hpp"
@@ -83,16 +84,13 @@ class Session {
 
   int run() {
     try {
-      command_.for_each_case([&](int64_t index, const Case& c) { take(index, c); });
-      pool_.drain();
+      run_cases();
       reports_.summary.failure_groups = shrink_failures(failures_, pool_, [&](Result& result) {
         known_failures_.apply(result, libraries_.of(*result.source));
       });
       return reports_.finish();
     } catch (const Interrupted& interruption) {
-      for (const auto& result : waiting_) {
-        if (result) reports_.add(*result);
-      }
+      report_waiting();
       finish_early();
       return 128 + interruption.signal;
     } catch (const ClosedPipe&) {
@@ -102,6 +100,26 @@ class Session {
   }
 
  private:
+  struct FirstFailure {};
+
+  void run_cases() {
+    try {
+      command_.for_each_case([&](int64_t index, const Case& c) { take(index, c); });
+      pool_.drain();
+    } catch (const FirstFailure&) {
+      pool_.cancel();
+      report_waiting();
+      reports_.summary.incomplete_because = "--fail-fast stopped the run";
+    }
+  }
+
+  // Of a run that ends before the earlier cases have.
+  void report_waiting() {
+    for (const auto& result : std::exchange(waiting_, {})) {
+      if (result) reports_.add(*result);
+    }
+  }
+
   void finish_early() {
     reports_.summary.is_interrupted = true;
     reports_.finish();
@@ -140,6 +158,7 @@ class Session {
     result.config = c.config->name;
     result.purpose = option_value(c, "prop");
     result.operations = c.problem.operations();
+    if (result.status == Status::listed) result.shape = c.problem;
     if (result.is_timed()) result.problem = problem_line(c);
     fail_if_unjudged(result, settings_);
     known_failures_.apply(result, libraries_.of(c));
@@ -148,9 +167,11 @@ class Session {
   void settle(std::optional<Result>& place, Result result,
               const std::shared_ptr<const Case>& source) {
     if (settings_.shrink && can_shrink(result)) failures_.emplace_back(result).source = source;
+    const bool ends_run = settings_.fail_fast && is_failure(result.status);
     place = std::move(result);
     for (; !waiting_.empty() && waiting_.front(); waiting_.pop_front())
       reports_.add(*waiting_.front());
+    if (ends_run) throw FirstFailure();
   }
 
   Command& command_;

@@ -13,6 +13,10 @@
 namespace benchrnn {
 namespace {
 
+std::vector<int64_t> index_in(ref::Tensor tensor, const Offender& offender) {
+  return {offender.index.begin(), offender.index.begin() + std::ssize(axes_of(tensor))};
+}
+
 WrongElement element_of(const ref::Model& model, ref::Tensor tensor, const Offender& offender) {
   std::string place;
   const auto axes = axes_of(tensor);
@@ -22,7 +26,7 @@ WrongElement element_of(const ref::Model& model, ref::Tensor tensor, const Offen
     const std::string name = axes[axis] == "gate" ? gate_name(model, tensor, at) : "";
     if (!name.empty()) place += fmt::format(" ({})", name);
   }
-  return {place, offender.expected, offender.got, offender.allowed};
+  return {place, offender.expected, offender.got, offender.allowed, index_in(tensor, offender)};
 }
 
 std::vector<WrongTensor> wrong_tensors(const Findings& findings, const ref::Model& model) {
@@ -36,6 +40,7 @@ std::vector<WrongTensor> wrong_tensors(const Findings& findings, const ref::Mode
     if (mismatch.first && axes_of(tensor)[0] == "step") {
       const ref::Index& index = mismatch.first->index;
       wrong.first = fmt::format("step {}, row {}", index[0], index[1]);
+      wrong.first_index = index_in(tensor, *mismatch.first);
     }
     for (const Offender& offender : mismatch.worst)
       wrong.worst.push_back(element_of(model, tensor, offender));
