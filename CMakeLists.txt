@@ -41,17 +41,19 @@ if(BENCHRNN_TESTS)
   add_subdirectory(tests)
 endif()
 
-# The build folder finds the batch files as an installation does.
+# The build folder finds the batch files and the Python package as an installation does.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/benchrnn)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/inputs ${PROJECT_BINARY_DIR}/share/benchrnn/inputs SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/src ${PROJECT_BINARY_DIR}/share/benchrnn/python SYMBOLIC)
 
 install(TARGETS benchrnn RUNTIME DESTINATION bin)
-foreach(name IN ITEMS onednn cudnn native)
+foreach(name IN ITEMS onednn cudnn native python)
   if(TARGET backend_${name})
     install(TARGETS backend_${name} LIBRARY DESTINATION lib/benchrnn)
   endif()
 endforeach()
 install(DIRECTORY inputs DESTINATION share/benchrnn)
+install(DIRECTORY python/src/ DESTINATION share/benchrnn/python PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS scripts/report.py scripts/stored_run.py DESTINATION share/benchrnn)
 install(DIRECTORY backends/include/benchrnn DESTINATION include)
 install(DIRECTORY ref DESTINATION include/benchrnn FILES_MATCHING PATTERN *.hpp)

@@ -8,6 +8,7 @@
 #include "driver/report/output_file.hpp"
 #include "driver/run/header.hpp"
 #include "driver/run/interruption.hpp"
+#include "driver/run/python_server.hpp"
 #include "driver/run/session.hpp"
 #include "driver/run/stored_commands.hpp"
 #include "driver/worker/worker_main.hpp"
@@ -38,6 +39,7 @@ std::string version_text(const Command& command) {
 int run(std::vector<std::string> words) {
   Command command(std::move(words));
   const RunSettings& settings = command.settings();
+  start_python_server(command);
   if (settings.help || settings.version) {
     OutputFile output;
     output.write(settings.help ? help_text() : version_text(command));

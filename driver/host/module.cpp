@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "driver/host/float_modes.hpp"
+#include "driver/model/python_backend.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/files.hpp"
 
@@ -40,6 +41,11 @@ Module find_module(const std::string& name) {
   if (name == "onednn" || name == "cudnn" || name == "native") {
     throw UsageError(fmt::format("this build has no {} backend; configure it with -DBENCHRNN_{}=ON",
                                  name, name == "onednn" ? "ONEDNN" : "CUDA"));
+  }
+  if (const std::string file = python_file_of(name); !file.empty()) {
+    if (file == name) throw UsageError(fmt::format("name the class or function: {}:NAME", file));
+    if (!fs::is_regular_file(file)) throw UsageError(fmt::format("there is no file '{}'", file));
+    return {find_module("python").backend, fs::absolute(name), {}};
   }
   if (!fs::is_regular_file(name)) {
     throw UsageError(fmt::format(

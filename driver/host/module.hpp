@@ -11,7 +11,7 @@ namespace benchrnn {
 
 struct Module {
   const benchrnn_backend* backend;
-  std::string library;      // another build of oneDNN, or empty
+  std::string library;      // another build of oneDNN, FILE.py:NAME, or empty
   std::string description;  // of the library and the device
 
   [[nodiscard]] benchrnn_device device_for(const Case& c) const;

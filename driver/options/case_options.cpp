@@ -51,7 +51,7 @@ std::vector<CaseOption> make_table() {
       {"buffer-prefix", run, changed, 0,
        special::fixed("", "use --data=DIR, which reads .npy files named after the tensors"), ""},
       {"backend", run, only_changed, 30, F::text("onednn|cudnn|native|PATH", &Case::backend),
-       "PATH is a backend module, or another build's libdnnl"},
+       "PATH is a backend module, another build's libdnnl, or FILE.py:NAME"},
       {"seed", run, only_changed, 29, F::convert("N", &Case::seed, read_unsigned),
        "of the data, of ragged lengths and of --random"},
       {"fill", run, only_changed, 28, F::choice(&Case::fill, {"factored", "random", "saturated"}),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "driver/model/python_backend.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/run/digest.hpp"
@@ -35,7 +36,9 @@ std::string ask_backend(const Case& c, Pool& pool) {
 // Two builds of one library describe themselves alike.
 std::string with_digest(const std::string& description, const Case& c) {
   if (c.backend.find_first_of("/.") == std::string::npos) return description;
-  return fmt::format("{} [{:08x}]", description, digest_of_file(c.backend) >> 32);
+  const std::string script = python_file_of(c.backend);
+  return fmt::format("{} [{:08x}]", description,
+                     digest_of_file(script.empty() ? c.backend : script) >> 32);
 }
 
 }  // namespace

@@ -1,0 +1,178 @@
+"""Runs a class with the interface of torch.nn.LSTM, GRU or RNN."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchrnn._backend.interface import construct, load_parameters, outputs_of, require_like
+from benchrnn._backend.mapping import Mapping
+from benchrnn._backend.problem import KernelError, Problem
+from benchrnn._call import NAMES, Call
+
+# About a millisecond of a GPU's clock.
+DELAY_CYCLES = 2_000_000
+
+
+def describe(device: str) -> str:
+    library = f"PyTorch {torch.__version__}"
+    if device == "cpu":
+        return library
+    if torch.device(device).index >= torch.cuda.device_count():
+        raise KernelError(f"{library} sees no device {device}")
+    return f"{library}, on {torch.cuda.get_device_name(device)}"
+
+
+def memory_of(tensor: Tensor) -> Tensor:
+    """All of its storage. Writing through this does not count as a change for autograd."""
+    storage = tensor.untyped_storage()
+    return torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
+
+
+def has_same_bits(left: Tensor, right: Tensor) -> bool:
+    integers = torch.int32 if left.element_size() == 4 else torch.int16
+    return bool(torch.equal(left.detach().view(integers), right.detach().view(integers)))
+
+
+def name_of(tensor: str) -> str:
+    name = NAMES[tensor.removeprefix("diff_")]
+    return f"the gradient of {name}" if tensor.startswith("diff_") else name
+
+
+class ModuleRunner:
+    def __init__(self, factory: Callable[..., Any], problem: Problem, call: Call) -> None:
+        self.problem, self.call = problem, call
+        self.mapping = Mapping(problem, call)
+        self.is_on_gpu = problem.device != "cpu"
+        if self.is_on_gpu:
+            torch.cuda.set_device(problem.device)
+        # A run on zeros shows whether the kernel refuses, and lets it compile. The real runs get a
+        # new module, so that the first of them is that module's first.
+        self.module = construct(factory, call, problem.device)
+        self.load()
+        self.unwatched.clear()
+        self.forward()
+        if call.passes == "backward":
+            self.backward()
+        self.unload()
+        self.module = construct(factory, call, problem.device)
+
+    def load(self) -> None:
+        if self.is_on_gpu:
+            # By default, PyTorch lets cuDNN round f32 to tf32.
+            allows_tf32 = self.problem.fpmath != "strict"
+            torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = allows_tf32
+        self.case = self.mapping.read()
+        self.parameters = load_parameters(self.module, self.case.parameters)
+        self.inputs = self.case.tensors()
+        self.originals = {name: memory_of(it).clone() for name, it in self.inputs.items()}
+        self.outputs: dict[str, Tensor] = {}
+        # The passes that have not run since this load.
+        self.unwatched = {"forward", "backward"}
+        # Each result of such a pass, and its value at the moment when the pass returned.
+        self.watched: dict[str, tuple[Tensor, Tensor]] = {}
+
+    def unload(self) -> None:
+        del self.case, self.parameters, self.inputs, self.originals, self.outputs, self.watched
+
+    def forward(self) -> float:
+        self.outputs, self.watched = {}, {}
+        case = self.case
+        arguments = (case.input,) if case.hx is None else (case.input, case.hx)
+        function = self.module if callable(self.module) else self.module.forward
+        returned: list[object] = []
+
+        def results() -> dict[str, Tensor]:
+            self.outputs = outputs_of(returned[0], case)
+            return {NAMES[name]: it for name, it in self.outputs.items()}
+
+        with torch.set_grad_enabled(self.call.passes != "inference"):
+            return self.run("forward", lambda: returned.append(function(*arguments)), results)
+
+    def backward(self) -> float:
+        gradients = self.case.grad_outputs
+        outputs = list(self.outputs.values())[: len(gradients)]
+        for name, output in zip(self.outputs, outputs, strict=False):
+            if not output.requires_grad:
+                raise KernelError(f"{NAMES[name]} does not require grad, so it has no backward")
+        for leaf in self.leaves().values():
+            leaf.grad = None
+        return self.run(
+            "backward", lambda: torch.autograd.backward(outputs, gradients), self.gradients
+        )
+
+    def run(
+        self, name: str, work: Callable[[], None], results: Callable[[], dict[str, Tensor]]
+    ) -> float:
+        """A pass's first run after a load, which is never a sample, looks for missing waits."""
+        is_watched = name in self.unwatched
+        self.unwatched.discard(name)
+        self.synchronize()
+        if is_watched and self.is_on_gpu:
+            self.delay(it for it in self.inputs if it.startswith("diff_") == (name == "backward"))
+        start = time.perf_counter()
+        work()
+        if is_watched:
+            self.watched |= {key: (it, it.detach().clone()) for key, it in results().items()}
+        self.synchronize()
+        seconds = time.perf_counter() - start
+        if not is_watched:
+            results()
+        return seconds
+
+    def synchronize(self) -> None:
+        if self.is_on_gpu:
+            torch.cuda.synchronize()
+
+    def delay(self, names: Iterable[str]) -> None:
+        """The inputs arrive late, so that work on another stream reads NaN unless it waits."""
+        memories = [memory_of(self.inputs[name]) for name in names]
+        values = [memory.clone() for memory in memories]
+        for memory in memories:
+            memory.fill_(torch.nan)
+        self.synchronize()
+        torch.cuda._sleep(DELAY_CYCLES)
+        for memory, value in zip(memories, values, strict=True):
+            memory.copy_(value)
+
+    def leaves(self) -> dict[str, Tensor]:
+        sources = {NAMES[name]: it for name, it in self.inputs.items() if name in NAMES}
+        return sources | self.parameters
+
+    def gradients(self) -> dict[str, Tensor]:
+        # One step from no state does not depend on the recurrent weights.
+        may_be_unused = self.call.seq_len == 1 and not self.call.hx
+        for name, leaf in self.leaves().items():
+            if leaf.grad is None and may_be_unused and name.startswith("weight_hh"):
+                leaf.grad = torch.zeros_like(leaf)
+        return {
+            f"{name}.grad": require_like(f"{name}.grad", leaf.grad, list(leaf.shape), leaf)
+            for name, leaf in self.leaves().items()
+        }
+
+    def store(self) -> None:
+        self.require_undamaged()
+        results, gradients = dict(self.outputs), {}
+        if self.call.passes == "backward":
+            found = self.gradients()
+            for name in self.inputs.keys() & NAMES.keys():
+                results[f"diff_{name}"] = found[f"{NAMES[name]}.grad"]
+            gradients = {it: found[f"{it.name}.grad"] for it in self.call.parameters()}
+        self.mapping.write(results, gradients)
+        self.unload()
+
+    def require_undamaged(self) -> None:
+        for name, original in self.originals.items():
+            if not has_same_bits(memory_of(self.inputs[name]), original):
+                raise KernelError(f"the kernel wrote to {name_of(name)}, or beside it")
+        for name, parameter in self.parameters.items():
+            if not has_same_bits(parameter, self.case.parameters[name]):
+                raise KernelError(f"the kernel wrote to {name}")
+        for name, (result, at_return) in self.watched.items():
+            if not has_same_bits(result, at_return):
+                raise KernelError(
+                    f"{name} changed after it was returned: a synchronisation is missing, or a "
+                    "later kernel wrote to it"
+                )
