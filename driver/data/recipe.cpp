@@ -67,6 +67,14 @@ ref::Quantization draw_quantization(const Case& c) {
   return grid;
 }
 
+// A gate that stays over 1 would make its state grow without end.
+bool has_unbounded_gate(const ref::Problem& problem) {
+  const auto is_bounded = [&](int64_t direction) {
+    return problem.function(direction, ref::kOfGate).is_bounded();
+  };
+  return problem.cell != CellKind::rnn && !(is_bounded(0) && is_bounded(problem.directions() - 1));
+}
+
 struct Gains {
   double first_layer, upper_layers;
   WeightSize recurrent;
@@ -75,10 +83,11 @@ struct Gains {
 Gains gains_of(const Case& c) {
   const ref::Problem& problem = c.problem;
   if (!problem.has_relu() && !problem.is_bounded()) {
-    // Nothing else keeps the state from growing, and a gate multiplies it too.
-    double steepest = problem.cell == CellKind::rnn ? 1 : 2;
+    // Nothing else keeps the state from growing.
+    double steepest = 1;
     for (const auto& [kind, alpha, beta] : problem.functions)
       steepest = std::max<double>({steepest, std::abs(alpha), std::abs(alpha * beta)});
+    if (has_unbounded_gate(problem)) steepest *= 3;
     return {1 / steepest, 0.8 / steepest, {0.5 / steepest, 0.9 / steepest}};
   }
   const double stack_gain = problem.projection ? 1.5 : cell_of(problem.cell).stack_gain;
@@ -120,6 +129,7 @@ WeightSize weight_size(const Case& c, Tensor weights, int64_t layer) {
 
 float deviation_of(const ref::Problem& problem, Tensor tensor) {
   if (ref::is_gradient(tensor)) return 1;
+  if (ref::role_of(tensor) == ref::Role::parameter && has_unbounded_gate(problem)) return 0.125;
   return tensor == Tensor::src_layer && !problem.quantization ? 1 : 0.5;
 }
 

@@ -118,8 +118,10 @@ class Draw {
                                 "elu:0.5",
                                 "softsign",
                                 "softplus"};
-    return is_of_gate && below(4) != 0 ? kOfGates[below(kOfGates.size())]
-                                       : kOfAny[below(kOfAny.size())];
+    if (is_of_gate && below(4) != 0) return kOfGates[below(kOfGates.size())];
+    const std::string name = kOfAny[below(kOfAny.size())];
+    // In fewer bits, many sums lie within noise of its step, and so cannot be judged.
+    return name.starts_with("thresholded") && !is_strict_f32() ? "relu" : name;
   }
 
   void draw_functions() {
@@ -162,13 +164,12 @@ class Draw {
     const size_t kind = below(200);
     if (kind >= 10) return;
     // In fewer bits, the gradient would underflow on its way down a deep stack.
-    const bool is_f32 = c_.config == kConfigs.data() && c_.problem.math == ref::Math::strict;
     shape.hidden_channels = one_of({4, 8, 13, 16});
     shape.batch = one_of({1, 2, 3});
     if (kind == 0) {
       shape = {.steps = one_of({2, 33, 257}), .hidden_channels = one_of({1, 2, 4})};
       shape.batch = 66000 / shape.steps + 1;
-    } else if (kind <= 4 && !c_.problem.has_attention() && is_f32) {
+    } else if (kind <= 4 && !c_.problem.has_attention() && is_strict_f32()) {
       shape.layers = one_of({12, 33, 40});
     } else {
       shape.steps = one_of({65, 129, 300, 600});
@@ -193,6 +194,9 @@ class Draw {
     set_shape(c_, shape);
   }
 
+  [[nodiscard]] bool is_strict_f32() const {
+    return c_.config == kConfigs.data() && c_.problem.math == ref::Math::strict;
+  }
   [[nodiscard]] bool is_on_gpu() const { return c_.device().is_gpu; }
 
   const Settings& settings_;

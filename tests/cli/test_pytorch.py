@@ -39,17 +39,29 @@ def parameter_of(name, given, gates):
     return torch.cat([zeros[:2], bias[3:]]).flatten() if len(gates) == 3 else zeros.flatten()
 
 
-# PyTorch joins the directions after every layer, so they agree only at one.
-@pytest.mark.parametrize(("layers", "direction"), [(3, "left2right"), (1, "concat")])
+@pytest.mark.parametrize(
+    ("stack", "layers", "direction", "inputs", "omit"),
+    [
+        ("apart", 3, "left2right", 5, "none"),
+        ("apart", 1, "concat", 5, "none"),
+        ("joined", 2, "left2right", 9, "none"),
+        ("joined", 3, "concat", 4, "none"),
+        ("joined", 2, "concat", 13, "bias"),
+    ],
+)
 @pytest.mark.parametrize("cell", CELLS)
-def test_the_reference_agrees_with_pytorch(benchrnn, tmp_path, cell, layers, direction):
+def test_the_reference_agrees_with_pytorch(
+    benchrnn, tmp_path, cell, stack, layers, direction, inputs, omit
+):
     options, module_name, arguments, gates = CELLS[cell]
     hidden = 7 if "proj_size" in arguments else 5
     words = [
         "--prop=BWD_DW",
         "--flags=O",
         f"--direction={direction}",
-        f"l{layers}t6mb3sic5dhc{hidden}dic5",
+        f"--stack={stack}",
+        f"--omit={omit}",
+        f"l{layers}t6mb3sic5slc{inputs}dhc{hidden}dic5",
     ]
     assert benchrnn(f"--dump={tmp_path}", *options, *words).statuses == ["PASSED"]
     given = {
@@ -59,15 +71,24 @@ def test_the_reference_agrees_with_pytorch(benchrnn, tmp_path, cell, layers, dir
     }
 
     module = getattr(torch.nn, module_name)(
-        5, hidden, layers, bidirectional=direction == "concat", **arguments
+        inputs,
+        hidden,
+        layers,
+        bias=omit != "bias",
+        bidirectional=direction == "concat",
+        **arguments,
     )
-    parameters = {name: parameter_of(name, given, gates) for name, _ in module.named_parameters()}
+    # A layer uses as many rows of weights_layer as it has inputs.
+    parameters = {
+        name: parameter_of(name, given, gates)[..., : own.shape[-1]]
+        for name, own in module.named_parameters()
+    }
     states = tuple(
         given[name].flatten(0, 1) for name in ("src_iter", "src_iter_c") if name in given
     )
     with torch.backends.mkldnn.flags(enabled=False):
-        inputs = (given["src_layer"], states if len(states) == 2 else states[0])
-        sequence, last = torch.func.functional_call(module.double(), parameters, inputs)
+        sources = (given["src_layer"], states if len(states) == 2 else states[0])
+        sequence, last = torch.func.functional_call(module.double(), parameters, sources)
         results = [sequence, *(last if len(states) == 2 else [last])]
         outputs = dict(zip(["dst_layer", "dst_iter", "dst_iter_c"], results, strict=False))
         sum(

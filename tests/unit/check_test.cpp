@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <utility>
 
 #include "driver/host/primitive.hpp"
 #include "loaded_case.hpp"
@@ -64,6 +65,39 @@ TEST(Check, NamesTheOneElementThatIsOff) {
     ASSERT_EQ(findings.mismatches[tensor].count, 1) << name_of(tensor);
     EXPECT_EQ(findings.mismatches[tensor].worst[0].index, index);
     EXPECT_NEAR(findings.mismatches[tensor].worst[0].expected, right, 1e-4);
+  }
+}
+
+TEST(Check, HoldsTheUnusedRowsOfAJoinedStackToTheirStart) {
+  const Executed run("--backend=emulated --prop=BWD_DW --stack=joined l2t3mb2sic4slc9");
+  ASSERT_FALSE(run.check().has_failure());
+  const ref::Index index{1, 0, 8, 0, 3};
+  const Tensor tensor = diff(Tensor::weights_layer);
+  *reinterpret_cast<float*>(run.operands.views()[tensor].address(index)) *= 1.0001F;
+  const Mismatch mismatch = run.check().mismatches[tensor];
+  ASSERT_EQ(mismatch.count, 1);
+  EXPECT_EQ(mismatch.worst[0].index, index);
+}
+
+TEST(Check, JudgesTheGradientsOfBothBiases) {
+  const Executed run("--backend=emulated --prop=BWD_DW --alg=LBR_GRU --flags=O t3mb2sic4");
+  const Tensor tensor = diff(Tensor::bias);
+  Views views = run.operands.views();
+  const std::vector<double> one = values_of(views[tensor]);
+  std::vector<float> both;
+  for (const int gate : {0, 1, 2, 0, 1, 3})
+    both.insert(both.end(), &one[4 * gate], &one[4 * gate + 3] + 1);
+  views[tensor] = {
+      reinterpret_cast<std::byte*>(both.data()), ref::Type::f32, 4, {1, 1, 6, 4}, {24, 24, 4, 1}};
+  const auto wrong = [&] {
+    const ref::Model model(run.problem, views, run.filling.factors);
+    return check_outputs(model, {}, run.c.activation_error).mismatches[tensor].count;
+  };
+  ASSERT_EQ(wrong(), 0);
+  for (float& value : both) {
+    const float right = std::exchange(value, value + 1e-3F);
+    EXPECT_EQ(wrong(), 1) << &value - both.data();
+    value = right;
   }
 }
 
