@@ -74,6 +74,10 @@ void Operands::copy_from(const Operands& other, const std::function<bool(Tensor)
   }
 }
 
+void Operands::copy_inputs(const Operands& other) {
+  copy_from(other, [](Tensor tensor) { return !ref::is_output(tensor); });
+}
+
 void Operands::toggle_decoy() const {
   for (const Tensor tensor : ref::kTensors) {
     if (!views_[tensor] || ref::is_output(tensor)) continue;
@@ -106,8 +110,14 @@ void Operands::reset_outputs(const InitialGradients& initial) const {
       buffers_[tensor].fill_with_poison();
     } else {
       poison_gaps(tensor);
-      write_initial_gradient(initial[tensor], views_[tensor]);
     }
+  }
+  write_initial_gradients(initial);
+}
+
+void Operands::write_initial_gradients(const InitialGradients& initial) const {
+  for (const Tensor tensor : ref::kTensors) {
+    if (!initial[tensor].by_line.empty()) write_initial_gradient(initial[tensor], views_[tensor]);
   }
 }
 

@@ -35,12 +35,14 @@ class Operands {
 
   // Takes the elements of those tensors.
   void copy_from(const Operands& other, const std::function<bool(ref::Tensor)>& is_wanted);
+  void copy_inputs(const Operands& other);
   // Changes every input into a decoy, which has other signs. A second call changes them back.
   void toggle_decoy() const;
   // Puts each buffer against the guard before it. The outputs must then be reset.
   void move_to_front();
   // Poisons the outputs, but for the gradients that have initial values.
   void reset_outputs(const InitialGradients& initial) const;
+  void write_initial_gradients(const InitialGradients& initial) const;
 
   // Remembers the inputs, for find_damage.
   void seal();

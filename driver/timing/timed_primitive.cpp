@@ -92,8 +92,8 @@ void TimedPrimitive::finish(double median_ms) {
 
 Operands TimedPrimitive::copy_of_inputs() const {
   Operands copy = primitive_.allocate_operands(kTimingStyle);
-  copy.copy_from(*operands_, [](ref::Tensor tensor) { return !is_output(tensor); });
-  copy.reset_outputs(filling_.initial_gradients);
+  copy.copy_inputs(*operands_);
+  copy.write_initial_gradients(filling_.initial_gradients);
   return copy;
 }
 

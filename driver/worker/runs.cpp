@@ -47,15 +47,14 @@ Runs::Runs(const Case& c, const ref::Problem& problem, Primitive& primitive)
       filling_(fill_inputs(c, problem, first_.views())),
       repeats_second_(c.mode == Mode::bitwise) {
   first_.seal();
-  if (has_second_buffers(c)) add_second_buffers();
 }
 
 void Runs::add_second_buffers() {
   // A kernel may add in another order at another alignment, and --mode=B has no reference to ask.
   const GuardedEnd end = case_.mode == Mode::bitwise ? GuardedEnd::back : GuardedEnd::front;
   second_ = primitive_.allocate_operands({end, kSecondPoison});
-  second_->copy_from(
-      first_, [&](Tensor tensor) { return !is_output(tensor) || is_added_to(case_, tensor); });
+  second_->copy_inputs(first_);
+  second_->write_initial_gradients(filling_.initial_gradients);
   second_->seal();
 }
 
@@ -74,16 +73,18 @@ Operands Runs::filled(const BufferStyle& style) const {
 void Runs::execute() {
   if (has_decoy()) {
     run_decoy();
-    if (!second_ && !repeats_second_) first_.move_to_front();
+    if (!has_second_buffers(case_) && !repeats_second_) first_.move_to_front();
     first_.reset_outputs(filling_.initial_gradients);
-    if (!second_ && repeats_second_) add_second_buffers();
   }
   primitive_.execute(first_);
   require_undamaged(first_);
-  if (!second_) return;
+  if (!has_second_buffers(case_) && !repeats_second_) return;
+  add_second_buffers();
   run_second(*second_);
   require_undamaged(*second_);
   compare();
+  // The next case takes the same memory while it is still in the caches.
+  if (!do_results_differ_) second_.reset();
 }
 
 // Whatever the backend keeps from this load makes the next one's results wrong. If its results show
