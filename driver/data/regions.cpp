@@ -20,10 +20,18 @@ using Bytes = std::span<std::byte>;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMostIdleBytes = size_t{2} << 30;
 
+constexpr size_t kKeptSmallBytes = size_t{16} << 20;
+
+// Idle regions of one size. They are taken from the back.
+struct Shelf {
+  std::vector<std::byte*> regions;
+  size_t unused = 0;  // how many at the front have lain there since the last release
+};
+
 struct IdleRegions {
   std::mutex mutex;
   // By their size and their guards', both powers of two.
-  std::map<std::pair<size_t, size_t>, std::vector<std::byte*>> small;
+  std::map<std::pair<size_t, size_t>, Shelf> small;
   // A large region is put together from the pages of earlier ones, each piece a mapping of its own.
   std::vector<Bytes> pieces;
   size_t piece_bytes = 0;
@@ -45,7 +53,10 @@ Bytes map_region(size_t bytes, size_t guard, size_t alignment) {
   auto* const start = static_cast<std::byte*>(std::align(alignment, bytes, aligned, space));
   if (start - guard > first) munmap(first, start - guard - first);
   if (space > bytes + guard) munmap(start + bytes + guard, space - bytes - guard);
-  if (mprotect(start, bytes, PROT_READ | PROT_WRITE) != 0) {
+  // A small region is written whole at once, and one call is cheaper than a fault for each page.
+  const int flags =
+      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | (bytes < kHugePage ? MAP_POPULATE : 0);
+  if (mmap(start, bytes, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) {
     munmap(start - guard, bytes + 2 * guard);
     throw std::bad_alloc();
   }
@@ -102,10 +113,11 @@ Region take_region(size_t bytes, size_t guard_bytes, bool huge_pages) {
   const size_t guard = std::max(std::bit_ceil(guard_bytes), page_size());
   if (bytes > kHugePage / 2) return {take_large(bytes, guard, huge_pages), guard, huge_pages};
   bytes = std::max(std::bit_ceil(bytes), page_size());
-  std::vector<std::byte*>& waiting = idle().small[{bytes, guard}];
-  if (waiting.empty()) return {map_region(bytes, guard, page_size()), guard};
-  const Bytes region(waiting.back(), bytes);
-  waiting.pop_back();
+  Shelf& shelf = idle().small[{bytes, guard}];
+  if (shelf.regions.empty()) return {map_region(bytes, guard, page_size()), guard};
+  const Bytes region(shelf.regions.back(), bytes);
+  shelf.regions.pop_back();
+  shelf.unused = std::min(shelf.unused, shelf.regions.size());
   return {region, guard};
 }
 
@@ -119,7 +131,22 @@ void return_region(const Region& region) {
   } else if (bytes.size() >= kHugePage) {
     return_large(region);
   } else {
-    idle().small[{bytes.size(), guard}].push_back(bytes.data());
+    idle().small[{bytes.size(), guard}].regions.push_back(bytes.data());
+  }
+}
+
+void release_unused_regions() {
+  const std::scoped_lock lock(idle().mutex);
+  size_t kept = 0;
+  for (auto& [sizes, shelf] : idle().small) {
+    const auto [bytes, guard] = sizes;
+    const size_t keeps = std::min(shelf.unused, (kKeptSmallBytes - kept) / bytes);
+    kept += keeps * bytes;
+    const auto count = static_cast<std::ptrdiff_t>(shelf.unused - keeps);
+    for (std::byte* start : std::span(shelf.regions).first(count))
+      munmap(start - guard, bytes + 2 * guard);
+    shelf.regions.erase(shelf.regions.begin(), shelf.regions.begin() + count);
+    shelf.unused = shelf.regions.size();
   }
 }
 

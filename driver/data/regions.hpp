@@ -19,6 +19,8 @@ size_t page_size();
 // At least that large, with guards at least that wide. Throws std::bad_alloc.
 Region take_region(size_t bytes, size_t guard_bytes, bool huge_pages);
 void return_region(const Region& region);
+// Unmaps most of the small regions that nothing has taken since the last call.
+void release_unused_regions();
 
 // What the large regions that are waiting to be used again hold.
 size_t idle_region_bytes();

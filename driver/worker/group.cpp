@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "driver/data/memory_limit.hpp"
+#include "driver/data/regions.hpp"
 #include "driver/host/activity.hpp"
 #include "driver/worker/heap.hpp"
 #include "driver/worker/job.hpp"
@@ -118,6 +119,7 @@ class Group {
 void run_group(std::vector<Case> cases, const ResultSink& send) {
   if (cases.size() > 1) use_huge_pages_for_heap();
   Group(std::move(cases), send).run();
+  release_unused_regions();
 }
 
 }  // namespace benchrnn
