@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
+#include <cstdlib>
 #include <map>
 #include <tuple>
 #include <unordered_map>
@@ -12,6 +13,10 @@
 
 namespace benchrnn::onednn {
 namespace {
+
+// Enough for a group of small cases. The library's default of 1,024 holds some 100 MB more, and
+// saves no time on a CPU.
+constexpr int kCachedKernels = 256;
 
 void* open_library(const char* path) {
   Dl_info linked{};
@@ -49,6 +54,10 @@ Library::Library(const benchrnn_device& device)
     DNNL_CALL(*this, set_cpu_isa_hints,
               device.prefer_ymm == 1 ? dnnl_cpu_isa_prefer_ymm : dnnl_cpu_isa_no_hints);
   }
+  const bool is_capacity_chosen = std::getenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY") != nullptr ||
+                                  std::getenv("DNNL_PRIMITIVE_CACHE_CAPACITY") != nullptr;
+  if (is_cpu_ && !is_capacity_chosen)
+    DNNL_CALL(*this, set_primitive_cache_capacity, kCachedKernels);
   const dnnl_engine_kind_t kind = is_cpu_ ? dnnl_cpu : dnnl_gpu;
   if (DNNL(*this, engine_get_count)(kind) <= static_cast<size_t>(device.index)) {
     throw BackendError(BENCHRNN_FAILED, std::string("this build finds no ") +
