@@ -8,6 +8,7 @@
 
 #include "driver/check/gate_elements.hpp"
 #include "driver/check/kinks.hpp"
+#include "driver/check/lookahead.hpp"
 #include "driver/check/noisy_runs.hpp"
 #include "driver/check/rows.hpp"
 #include "ref/grid.hpp"
@@ -110,7 +111,7 @@ class Checker {
         if (sketch_ && at > 0 && !share) share.emplace(model_);
         std::array<Kinks, ref::kLanes> kinks;
         std::ranges::transform(block, kinks.begin(), [&](int64_t row) { return kinks_of(row); });
-        Follower follower(model_, block, kinks);
+        Lookahead follower(model_, block, kinks, *tape);
         run_grid(model_, block, *tape, follower,
                  [&](const ref::Route& route) { (share ? share : sketch_)->add(*tape, route); });
         std::vector<Findings> rows(ref::busy_lanes(block));

@@ -29,10 +29,16 @@ bool Follower::is_shown() const {
   return layer_ + 1 == model_.problem.layers && model_.problem.direction != ref::Direction::sum;
 }
 
-Channels Follower::read_shown() {
+Channels Follower::read_shown(int64_t position) {
   const Channels shown = shown_.first(shown_.size());
-  route_->read(model_.tensors[Tensor::dst_layer], position_, route_->first_output(), shown);
+  route_->read(model_.tensors[Tensor::dst_layer], position, route_->first_output(), shown);
   enter_real_units(model_, Tensor::dst_layer, shown);
+  return shown;
+}
+
+ref::ConstChannels Follower::shown_state(int64_t position) {
+  const Channels shown = read_shown(position);
+  if (model_.problem.quantization) round_to_levels(model_, shown);
   return shown;
 }
 
@@ -46,7 +52,7 @@ void Follower::finish_state(Channels state, Channels output) {
     return note_ties();
   }
   note_ties();
-  const double* shown = ref::as_doubles(read_shown().data());
+  const double* shown = ref::as_doubles(read_shown(position_).data());
   double* own = ref::as_doubles(state.data());
   for (size_t at = 0; at < state.size() * kLanes; ++at) {
     own[at] = std::abs(shown[at]) < HUGE_VAL ? shown[at] : own[at];
@@ -89,7 +95,8 @@ bool Follower::shows_side(size_t channel) const {
 }
 
 void Follower::differentiate_relu(Channels inputs) {
-  if (is_shown() && model_.problem.relu_slope >= 0) std::ranges::copy(read_shown(), inputs.begin());
+  if (is_shown() && model_.problem.relu_slope >= 0)
+    std::ranges::copy(read_shown(position_), inputs.begin());
   for (int lane = 0; lane < kLanes; ++lane) {
     for (const Kink& kink : kinks_[lane]) {
       const int64_t at = kink.site.channel;

@@ -47,17 +47,22 @@ class Follower : public ref::Arithmetic {
   [[nodiscard]] Site site(size_t channel) const;
   // After differentiate_relu: whether dst_layer leaves no doubt of the first lane's side.
   [[nodiscard]] bool shows_side(size_t channel) const;
+  // The state that the next cell will start from, if dst_layer shows a finite one. It lasts until
+  // the next call.
+  ref::ConstChannels shown_state(int64_t position);
+
+  // The cell that was entered last.
+  const ref::Route* route_ = nullptr;
+  int64_t layer_ = 0, position_ = 0;
 
  private:
-  ref::Channels read_shown();
+  ref::Channels read_shown(int64_t position);
   void note_ties();
 
   std::array<Kinks, ref::kLanes> kinks_;
   ref::LaneArray shown_;
   std::array<std::vector<bool>, ref::kLanes> ties_;
   std::array<bool, ref::kLanes> has_tie_{};
-  const ref::Route* route_ = nullptr;
-  int64_t layer_ = 0, position_ = 0;
 };
 
 }  // namespace benchrnn
