@@ -127,10 +127,11 @@ void NpyReader::read(int64_t line, std::span<double> values) const {
   const size_t size = header_.element_bytes;
   const char* const data = contents_.bytes.data() + header_.header_bytes;
   std::vector<std::byte> packed(values.size() * size);
-  for (size_t at = 0; at < values.size(); ++at) {
-    const std::span element = std::span(packed).subspan(at * size, size);
-    std::memcpy(element.data(), data + (first + at * stride) * size, size);
-    if (header_.is_big_endian) std::ranges::reverse(element);
+  const size_t run = stride == 1 && !header_.is_big_endian ? values.size() : 1;
+  for (size_t at = 0; at < values.size(); at += run) {
+    const std::span elements = std::span(packed).subspan(at * size, run * size);
+    std::memcpy(elements.data(), data + (first + at * stride) * size, elements.size());
+    if (header_.is_big_endian) std::ranges::reverse(elements);
   }
   decoders().at(header_.type)(packed.data(), values);
 }
