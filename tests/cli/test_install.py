@@ -38,8 +38,8 @@ def installed(prefix, *words):
     return subprocess.run(command, cwd="/", capture_output=True, text=True, check=False)
 
 
-def example(prefix, folder, old="", new=""):
-    source = shutil.copytree(ROOT / "backends/example", folder / "example")
+def example(prefix, folder, old="", new="", original="backends/example"):
+    source = shutil.copytree(ROOT / original, folder / "example")
     text = (source / "plain_lstm.cpp").read_text()
     assert old in text
     (source / "plain_lstm.cpp").write_text(text.replace(old, new))
@@ -51,20 +51,29 @@ def test_it_finds_its_backends_and_batches(prefix):
     assert str(prefix) in installed(prefix, "--batch=nowhere").stderr
 
 
-ONE_LAYER = ["--alg=VANILLA_LSTM", "--prop=FWD_I", "--l=1", "--direction=left2right", "--cfg=f32"]
+ONE_LAYER = ["--alg=VANILLA_LSTM", "--l=1", "--direction=left2right", "--cfg=f32"]
 
 
 def test_the_example_is_checked_and_timed(prefix, tmp_path):
     words = [example(prefix, tmp_path), *ONE_LAYER, "--t=1,3", "--mb=2", "--random=60"]
     run = installed(prefix, *words, "--mode=CP", "--max-ms-per-prb=10", "t3sic8")
     assert run.returncode == 0
-    assert run.stdout.count(":PASSED") > 20
+    assert run.stdout.count(":PASSED") > 15
+    assert len(re.findall(":PASSED.*--prop=BWD_DW", run.stdout)) > 3
     assert "perf,cpu,plain," in run.stdout
+
+
+def test_the_example_of_release_0_1_0_still_builds_and_passes(prefix, tmp_path):
+    backend = example(prefix, tmp_path, original="tests/example_0.1.0")
+    run = installed(prefix, backend, *ONE_LAYER, "--prop=FWD_I", "--t=1,3", "--random=60")
+    assert run.returncode == 0
+    assert run.stdout.count(":PASSED") > 15
 
 
 def test_a_bug_in_the_example_is_shrunk(prefix, tmp_path):
     backend = example(prefix, tmp_path, "{step, row, input}", "{step, row % 4, input}")
-    run = installed(prefix, backend, *ONE_LAYER, "--t=2", "--mb=3,9", "--random=20", "--shrink")
+    words = [*ONE_LAYER, "--prop=FWD_I", "--t=2", "--mb=3,9", "--random=20", "--shrink"]
+    run = installed(prefix, backend, *words)
     assert re.findall(r"__SHRUNK: .* (\S+)", run.stdout) == ["l1t1mb5sic1slc1dhc1dic1"]
 
 
