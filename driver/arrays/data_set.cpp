@@ -17,7 +17,7 @@ using ref::Tensor;
 const std::set<std::string>& known_names() {
   static const auto names = [] {
     std::set<std::string> all;
-    for (const auto name : {kDataScale, kDataShift, kWeightScales, kProjectionScales})
+    for (const auto name : {kDataScale, kDataShift, kWeightScales, kProjectionScales, kLengths})
       all.emplace(name);
     for (const Tensor tensor : ref::kTensors) {
       if (!ref::is_output(tensor)) all.insert(ref::name_of(tensor));
@@ -97,7 +97,12 @@ DataSet::DataSet(const std::string& path) {
 // The first array of a name is the one that is used.
 void DataSet::add(const ArrayFile& file, const fs::path& name, bool must_be_known) {
   const fs::path kind = name.stem().extension();
-  if (kind == ".expected" || kind == ".actual" || kind == ".initial") return;
+  if (kind == kActual) recorded_.push_back(file);
+  if (kind == kActual || kind == kInitial || name.stem() == kDumpDigests) {
+    arrays_.emplace(name.stem(), file);
+    return;
+  }
+  if (kind == ".expected" || kind == ".bound") return;
   candidates_.push_back(file.name());
   if (name.extension() == ".npy" && known_names().contains(name.stem())) {
     arrays_.emplace(name.stem(), file);

@@ -14,6 +14,12 @@ namespace benchrnn {
 inline constexpr std::string_view kDataScale = "data_scale", kDataShift = "data_shift",
                                   kWeightScales = "weights_scales",
                                   kProjectionScales = "projection_scales";
+// Each row's number of steps, under --lengths=ragged.
+inline constexpr std::string_view kLengths = "lengths";
+// What follows an output's name: as a backend computed it, and what a gradient was added to.
+inline constexpr std::string_view kActual = ".actual", kInitial = ".initial";
+// The digests of the outputs that --dump wrote.
+inline constexpr std::string_view kDumpDigests = "dump.digest";
 
 class DataSet {
  public:
@@ -21,10 +27,12 @@ class DataSet {
   // must not give way to generated data in silence.
   explicit DataSet(const std::string& path);
 
-  // By the name of an input or a scale. Null if there is none.
+  // By its name without .npy. Null if there is none.
   [[nodiscard]] const ArrayFile* find(std::string_view name) const;
   // The name of every file that holds a tensor, or seems to. A dump's outputs are left out.
   [[nodiscard]] const std::vector<std::string>& candidates() const { return candidates_; }
+  // Every NAME.actual.npy, whatever its NAME.
+  [[nodiscard]] const std::vector<ArrayFile>& recorded() const { return recorded_; }
   // The sizes that the arrays' shapes give; the others are 0.
   [[nodiscard]] ref::Shape sizes() const;
 
@@ -34,6 +42,7 @@ class DataSet {
 
   std::map<std::string, ArrayFile, std::less<>> arrays_;
   std::vector<std::string> candidates_;
+  std::vector<ArrayFile> recorded_;
 };
 
 // The folder's files with that extension in any letter case, but for hidden ones. Sorted.

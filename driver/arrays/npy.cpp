@@ -60,10 +60,11 @@ nlohmann::json parse_dictionary(std::string_view text) {
   return nlohmann::json::parse(json);
 }
 
-std::string header_text(size_t element_bytes, const ref::View& shape) {
+// The comma that ends the shape is the mark of is_from_benchrnn.
+std::string header_text(char kind, size_t element_bytes, const ref::View& shape) {
   std::string dictionary =
-      fmt::format("{{'descr': '<f{}', 'fortran_order': False, 'shape': ({},), }}", element_bytes,
-                  fmt::join(std::span(shape.dims).first(shape.rank), ", "));
+      fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}", kind,
+                  element_bytes, fmt::join(std::span(shape.dims).first(shape.rank), ", "));
   // The data starts at a multiple of 64 bytes.
   dictionary.append(63 - (kMagic.size() + 4 + dictionary.size()) % 64, ' ') += '\n';
   return fmt::format("{}\x01{:c}{:c}{:c}{}", kMagic, '\0',
@@ -89,6 +90,7 @@ NpyHeader::NpyHeader(const ArrayFile& file) {
     description = dictionary.at("descr");
     dictionary.at("fortran_order").get_to(is_column_major);
     dictionary.at("shape").get_to(sizes);
+    is_from_benchrnn = sizes.size() > 1 && bytes.substr(start, length).find(",), }") != bytes.npos;
   } catch (const std::exception&) {
     file.refuse("truncated, or not a .npy file; expected what numpy.save writes");
   }
@@ -149,7 +151,7 @@ void write_npy(const std::filesystem::path& path, const ref::View& shape,
                const LineSource& source) {
   constexpr size_t kChunkElements = 1 << 16;
   std::ofstream file(path, std::ios::binary);
-  file << header_text(sizeof(Element), shape);
+  file << header_text(std::is_integral_v<Element> ? 'i' : 'f', sizeof(Element), shape);
   std::vector<double> values(shape.width());
   std::vector<Element> chunk;
   for (int64_t line = 0, lines = shape.lines(); line < lines; ++line) {
@@ -164,6 +166,7 @@ void write_npy(const std::filesystem::path& path, const ref::View& shape,
   if (!file) ArrayFile{path}.refuse(fmt::format("cannot be written: {}", std::strerror(errno)));
 }
 
+template void write_npy<int32_t>(const std::filesystem::path&, const ref::View&, const LineSource&);
 template void write_npy<float>(const std::filesystem::path&, const ref::View&, const LineSource&);
 template void write_npy<double>(const std::filesystem::path&, const ref::View&, const LineSource&);
 

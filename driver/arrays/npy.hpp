@@ -19,6 +19,7 @@ struct NpyHeader {
   std::string type;  // without its byte order, such as f4
   size_t element_bytes = 0, header_bytes = 0;
   bool is_big_endian = false, is_column_major = false;
+  bool is_from_benchrnn = false;  // it is spelt as write_npy spells it, and NumPy does not
   std::vector<int64_t> sizes;
 };
 
@@ -40,7 +41,7 @@ class NpyReader {
 
 using LineSource = std::function<void(int64_t line, std::span<double> values)>;
 
-// `Element` is float or double.
+// `Element` is int32_t, float or double.
 template <class Element>
 void write_npy(const std::filesystem::path& path, const ref::View& shape, const LineSource& source);
 

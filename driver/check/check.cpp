@@ -3,6 +3,7 @@
 #include "driver/check/check.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <numeric>
 
@@ -44,6 +45,22 @@ class Checker {
     return findings_;
   }
 
+  // Takes the second look at every element, for all its rounds. It may call `visit` on any thread.
+  void visit_bounds(BoundVisitor visit) {
+    settle_kinks(all_rows());
+    visit_bound_ = std::move(visit);
+    with_tapes(problem_.batch, [&](int64_t row, ref::Tape& tape) { look_at_row(row, tape); });
+    if (!problem_.is_backward()) return;
+    look_quickly();
+    std::deque<Gate> gates;
+    std::deque<const Gate*> open;
+    for (int64_t layer = 0; layer < problem_.stacked_layers(); ++layer) {
+      for (size_t term = 0; term < sketch_->terms.size(); ++term)
+        open.push_back(&gates.emplace_back(noise_, *sketch_, initial_, layer, term));
+    }
+    while (!open.empty()) look_at_next_gates(open);
+  }
+
  private:
   struct SuspectGate {
     Gate gate;
@@ -81,6 +98,7 @@ class Checker {
   }
 
   [[nodiscard]] bool is_settled(const Findings& findings, const Divergence& divergence) const {
+    if (visit_bound_) return false;
     if (!findings.has_failure()) return findings.has_passed() || divergence.in_any_gate;
     const bool may_jump = problem_.quantization || !kinks_.empty();
     return !may_jump && !divergence.in_any_gate && findings.error_ratio() > kHopeless;
@@ -169,7 +187,7 @@ class Checker {
   }
 
   Findings look_at_row(int64_t row, ref::Tape& tape) {
-    RowComparison comparison(noise_);
+    RowComparison comparison(noise_, visit_bound_);
     Divergence divergence;
     for (int round = 0;; ++round) {
       divergence.merge(run_noisily(row, round, tape).divergence());
@@ -214,9 +232,19 @@ class Checker {
       }
       Findings findings;
       for (GateElements& gate : gates)
-        findings.mismatches[gate.gate().tensor].merge(gate.finish_round(divergence));
+        findings.mismatches[gate.gate().tensor].merge(gate.finish_round(divergence, visit_bound_));
       if (round + 1 == kRounds || is_settled(findings, divergence)) return findings;
     }
+  }
+
+  // Takes some whole gates off the list.
+  void look_at_next_gates(std::deque<const Gate*>& open) {
+    std::vector<GateElements> gates;
+    for (int64_t elements = 0; !open.empty() && elements < kElementsAtOnce; open.pop_front()) {
+      gates.emplace_back(*open.front(), std::span<const Offender>());
+      elements += open.front()->lines.count * open.front()->view.width();
+    }
+    findings_.merge(look_at_elements(gates));
   }
 
   // In a large problem the worst columns come first, and the whole gate only if they leave it open.
@@ -232,14 +260,7 @@ class Checker {
       if (!is_large || !are_all_listed) open.push_back(&gate);
     }
     if (!gates.empty()) findings_.merge(look_at_elements(gates));
-    while (!open.empty() && !(is_large && findings_.has_failure())) {
-      gates.clear();
-      for (int64_t elements = 0; !open.empty() && elements < kElementsAtOnce; open.pop_front()) {
-        gates.emplace_back(*open.front(), std::span<const Offender>());
-        elements += open.front()->lines.count * open.front()->view.width();
-      }
-      findings_.merge(look_at_elements(gates));
-    }
+    while (!open.empty() && !(is_large && findings_.has_failure())) look_at_next_gates(open);
     for (const Gate* gate : open) findings_.mismatches[gate->tensor].is_partial = true;
   }
 
@@ -255,6 +276,7 @@ class Checker {
   std::vector<int64_t> suspect_rows_;
   std::vector<SuspectGate> suspect_gates_;
   Findings findings_;
+  BoundVisitor visit_bound_;
 };
 
 }  // namespace
@@ -263,6 +285,27 @@ Findings check_outputs(const ref::Model& model, const InitialGradients& initial,
                        double activation_error, const std::function<void()>& on_progress) {
   const NoiseModel noise{model, activation_error};
   return Checker(noise, initial, on_progress).run();
+}
+
+ref::PerTensor<std::vector<double>> element_bounds(const ref::Model& model,
+                                                   const InitialGradients& initial,
+                                                   double activation_error,
+                                                   const std::function<void()>& on_progress) {
+  ref::PerTensor<std::vector<double>> bounds;
+  for (const ref::Tensor tensor : ref::kTensors) {
+    if (model.tensors[tensor] && is_output(tensor))
+      bounds[tensor].resize(model.tensors[tensor].elements());
+  }
+  const NoiseModel noise{model, activation_error};
+  Checker(noise, initial, on_progress).visit_bounds([&](ref::Tensor tensor, const Offender& it) {
+    const ref::View& view = model.tensors[tensor];
+    int64_t at = 0;
+    for (int axis = 0; axis < view.rank; ++axis) at = at * view.dims[axis] + it.index[axis];
+    // A row passes in the first round that allows its errors, so the widest bound counts.
+    bounds[tensor][at] =
+        std::isnan(it.allowed) ? HUGE_VAL : std::max(bounds[tensor][at], it.allowed);
+  });
+  return bounds;
 }
 
 }  // namespace benchrnn

@@ -15,4 +15,11 @@ Findings check_outputs(
     const ref::Model& model, const InitialGradients& initial, double activation_error,
     const std::function<void()>& on_progress = [] {});
 
+// How far each element of each output may be from the reference, in row-major order. Infinite where
+// a correct kernel may overflow.
+ref::PerTensor<std::vector<double>> element_bounds(const ref::Model& model,
+                                                   const InitialGradients& initial,
+                                                   double activation_error,
+                                                   const std::function<void()>& on_progress);
+
 }  // namespace benchrnn

@@ -62,6 +62,11 @@ Scores Comparison::add_runs(ref::ConstChannels runs, Slice& slice) {
 
 Scores Comparison::test_elements(Slice& slice) {
   Scores scores{.count = static_cast<double>(slice.error.size())};
+  for (size_t at = 0; slice.visit_bound && at < slice.error.size(); ++at) {
+    Offender element = slice.describe(at);
+    element.allowed += deviations_ * std::sqrt(slice.variance[at]);
+    slice.visit_bound(element);
+  }
   double worst = 0, widest = 0;
   const auto add_up = [&] {
     double squares = 0, outward = 0, highest = 0, variance = 0;

@@ -19,6 +19,8 @@ struct Slice {
   std::vector<double> own_signal;  // empty, or each element's, where that may be larger
   // An element's place and values. `allowed` is what it may be off by beside its bound.
   std::function<Offender(size_t at)> describe;
+  // If set, it gets each element, with all that it may be off by.
+  std::function<void(const Offender&)> visit_bound;
 
   void resize(size_t size);
 };

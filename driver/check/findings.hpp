@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,9 @@ struct Offender {
   double excess = 0;         // the error over its bound
   int64_t steps_before = 0;  // that its pass takes in a sequence, before this one
 };
+
+// Gets an element, whose `allowed` is its bound.
+using BoundVisitor = std::function<void(ref::Tensor, const Offender&)>;
 
 // Of one tensor, or a part of it.
 struct Mismatch {

@@ -97,7 +97,8 @@ void GateElements::add(const ref::LayerTape& tape, int64_t positions, double inf
   inflow_energy_ += std::max(operand_energy, inflow * inflow) * gradient_energy;
 }
 
-const Mismatch& GateElements::finish_round(const Divergence& divergence) {
+const Mismatch& GateElements::finish_round(const Divergence& divergence,
+                                           const BoundVisitor& visit_bound) {
   const ref::View& view = gate_.view;
   const auto place = [&](size_t at) {
     return view.index_of(gate_.lines.of(elements_[at].input), elements_[at].channel);
@@ -108,6 +109,7 @@ const Mismatch& GateElements::finish_round(const Divergence& divergence) {
     return Offender{place(at), element.exact + gate_.start(element.input, element.channel),
                     got[at]};
   }};
+  if (visit_bound) slice.visit_bound = [&](const Offender& it) { visit_bound(gate_.tensor, it); };
   slice.resize(elements_.size());
   const ref::LaneArray runs(elements_.size());
   for (size_t at = 0; at < elements_.size(); ++at) {

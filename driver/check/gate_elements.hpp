@@ -21,7 +21,7 @@ class GateElements {
   void start_round(const ref::Lanes& scales);
   // Adds one row, whose noisy runs the tape holds. `inflow` is that of its states.
   void add(const ref::LayerTape& tape, int64_t positions, double inflow);
-  const Mismatch& finish_round(const Divergence& divergence);
+  const Mismatch& finish_round(const Divergence& divergence, const BoundVisitor& visit_bound);
 
  private:
   struct Element {

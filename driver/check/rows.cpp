@@ -47,9 +47,11 @@ Inflow inflow_of(const ref::Model& model, int64_t row) {
   return inflow;
 }
 
-RowComparison::RowComparison(const NoiseModel& noise)
+RowComparison::RowComparison(const NoiseModel& noise, const BoundVisitor& visit_bound)
     : noise_(noise), tensors_(row_outputs(model_.problem)) {
   slice_.describe = [this](size_t channel) { return describe(channel); };
+  if (visit_bound)
+    slice_.visit_bound = [this, visit_bound](const Offender& it) { visit_bound(tensor_, it); };
 }
 
 Findings RowComparison::quick(const ref::Tape& tape, int lane, int64_t row,

@@ -18,7 +18,7 @@ Inflow inflow_of(const ref::Model& model, int64_t row);
 
 class RowComparison {
  public:
-  explicit RowComparison(const NoiseModel& noise);
+  explicit RowComparison(const NoiseModel& noise, const BoundVisitor& visit_bound = {});
 
   // With the row in one lane of the tape, and the floor as its noise. See Follower::ties.
   Findings quick(const ref::Tape& tape, int lane, int64_t row, const std::vector<bool>& ties = {});

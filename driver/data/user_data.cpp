@@ -1,7 +1,6 @@
 #include "driver/data/user_data.hpp"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,57 +8,16 @@
 
 #include "driver/arrays/data_set.hpp"
 #include "driver/arrays/npy.hpp"
+#include "driver/data/dump.hpp"
 #include "driver/data/lines.hpp"
+#include "driver/data/recorded.hpp"
 #include "driver/model/usage_error.hpp"
 #include "ref/simd/convert.hpp"
-#include "ref/sweep.hpp"
 
 namespace benchrnn {
 namespace {
 
-namespace fs = std::filesystem;
 using ref::Tensor;
-
-fs::path file_of(const std::string& folder, Tensor tensor, std::string_view kind = "") {
-  return fs::path(folder) / fmt::format("{}{}.npy", ref::name_of(tensor), kind);
-}
-
-void check_shape(const ArrayFile& file, Tensor tensor, const ref::View& view) {
-  const NpyHeader header(file);
-  const std::span expected = std::span(view.dims).first(view.rank);
-  if (!std::ranges::equal(header.sizes, expected)) {
-    file.refuse(fmt::format("its shape is ({}); expected ({}) for this problem's ({})",
-                            fmt::join(header.sizes, ", "), fmt::join(expected, ", "),
-                            fmt::join(axes_of(tensor), ", ")));
-  }
-  if (format_of(view.type).bytes == 2 && (header.type == "i2" || header.type == "u2")) {
-    file.refuse(
-        "16-bit integers could be numbers or bits; save numbers as float32, and the bits of bf16 "
-        "with .view('V2')");
-  }
-}
-
-// An array that says what int8 levels mean: one value, or one for each of so many channels.
-struct Scales {
-  std::string_view name;
-  std::span<float> values;
-  std::vector<float>* list = nullptr;  // that holds the values, if there may be several
-  int64_t channels = 1;
-};
-
-std::vector<Scales> scales_of(ref::Problem& problem) {
-  if (!problem.quantization) return {};
-  ref::Quantization& grid = *problem.quantization;
-  std::vector<Scales> all{{kDataScale, {&grid.scale, 1}},
-                          {kDataShift, {&grid.shift, 1}},
-                          {kWeightScales, grid.weight_scales, &grid.weight_scales,
-                           problem.gates() * problem.hidden_channels}};
-  if (problem.projection) {
-    all.push_back({kProjectionScales, grid.projection_scales, &grid.projection_scales,
-                   problem.output_channels});
-  }
-  return all;
-}
 
 std::vector<float> read_scales(const Case& c, const ArrayFile& file, const Scales& scales) {
   const NpyReader reader(file);
@@ -75,6 +33,22 @@ std::vector<float> read_scales(const Case& c, const ArrayFile& file, const Scale
   for (const double value : values) {
     if (!(value >= lowest && value <= highest))
       file.refuse(fmt::format("it holds {}; expected {:g} to {:g}", value, lowest, highest));
+  }
+  return {values.begin(), values.end()};
+}
+
+std::vector<int32_t> read_lengths(const Case& c, const ArrayFile& file) {
+  if (!c.is_ragged) file.refuse("this problem's rows have all their steps; add --lengths=ragged");
+  const NpyReader reader(file);
+  if (reader.header().sizes != std::vector{c.problem.batch}) {
+    file.refuse(fmt::format("its shape is ({}); expected ({}), one length for each row",
+                            fmt::join(reader.header().sizes, ", "), c.problem.batch));
+  }
+  const std::vector<double> values = reader.read_all();
+  for (const double value : values) {
+    if (!(value >= 1 && value <= static_cast<double>(c.problem.steps)) ||
+        value != std::floor(value))
+      file.refuse(fmt::format("it holds {}; expected 1 to {} steps", value, c.problem.steps));
   }
   return {values.begin(), values.end()};
 }
@@ -103,23 +77,15 @@ std::vector<std::string> check_data(const Case& c) {
     read_scales(c, *file, scales);
     used.push_back(file->name());
   }
+  if (const ArrayFile* file = data.find(kLengths)) {
+    read_lengths(c, *file);
+    used.push_back(file->name());
+  }
+  if (c.is_recorded()) std::ranges::copy(check_recorded(c, data), std::back_inserter(used));
   if (!used.empty()) return used;
   throw UsageError(fmt::format(
       "--data={}: it holds no input of this problem, such as src_layer.npy{}{}", c.data_directory,
       data.candidates().empty() ? "" : "; not used: ", fmt::join(data.candidates(), ", ")));
-}
-
-// The folder might hold the user's own tensors, or those of another case.
-void check_dump_folder(const std::string& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error || access(folder.c_str(), W_OK) != 0) {
-    throw UsageError(fmt::format("--dump={}: cannot write there", folder));
-  }
-  if (!files_in(folder, ".npy").empty()) {
-    throw UsageError(
-        fmt::format("--dump={}: it already holds .npy files; name a new folder", folder));
-  }
 }
 
 bool can_hold(const ref::Format& format, double value) {
@@ -148,23 +114,49 @@ void avoid_ties(double scale, std::span<double> values) {
                                format.highest));
 }
 
-void dump_view(const fs::path& path, const ref::View& view) {
-  write_npy<float>(path, view,
-                   [&](int64_t line, std::span<double> values) { view.read(line, 0, values); });
+}  // namespace
+
+void check_shape(const ArrayFile& file, Tensor tensor, const ref::View& view) {
+  const NpyHeader header(file);
+  const std::span expected = std::span(view.dims).first(view.rank);
+  if (!std::ranges::equal(header.sizes, expected)) {
+    file.refuse(fmt::format("its shape is ({}); expected ({}) for this problem's ({})",
+                            fmt::join(header.sizes, ", "), fmt::join(expected, ", "),
+                            fmt::join(axes_of(tensor), ", ")));
+  }
+  if (format_of(view.type).bytes == 2 && (header.type == "i2" || header.type == "u2")) {
+    file.refuse(
+        "16-bit integers could be numbers or bits; save numbers as float32, and the bits of bf16 "
+        "with .view('V2')");
+  }
 }
 
-}  // namespace
+std::vector<Scales> scales_of(ref::Problem& problem) {
+  if (!problem.quantization) return {};
+  ref::Quantization& grid = *problem.quantization;
+  std::vector<Scales> all{{kDataScale, {&grid.scale, 1}},
+                          {kDataShift, {&grid.shift, 1}},
+                          {kWeightScales, grid.weight_scales, &grid.weight_scales,
+                           problem.gates() * problem.hidden_channels}};
+  if (problem.projection) {
+    all.push_back({kProjectionScales, grid.projection_scales, &grid.projection_scales,
+                   problem.output_channels});
+  }
+  return all;
+}
 
 std::vector<std::string> check_folders(const Case& c) {
   std::vector<std::string> used;
+  if (c.is_recorded()) check_recorded_options(c);
   if (!c.data_directory.empty()) used = check_data(c);
   if (!c.dump_directory.empty()) check_dump_folder(c.dump_directory);
   return used;
 }
 
-void read_user_scales(const Case& c, ref::Problem& problem) {
+void read_user_problem(const Case& c, ref::Problem& problem) {
   if (c.data_directory.empty()) return;
   const DataSet data(c.data_directory);
+  if (const ArrayFile* file = data.find(kLengths)) problem.lengths = read_lengths(c, *file);
   for (const Scales& scales : scales_of(problem)) {
     const ArrayFile* file = data.find(scales.name);
     if (file == nullptr) continue;
@@ -204,45 +196,6 @@ std::optional<double> read_user_tensor(const std::string& folder, const ref::Pro
     refuse_line(*source, file, view, bad - energies.begin());
   return std::sqrt(std::reduce(energies.begin(), energies.end()) /
                    static_cast<double>(view.elements()));
-}
-
-void dump_inputs(const std::string& folder, const ref::Problem& problem,
-                 const ref::PerTensor<ref::View>& views) {
-  ref::Problem copy = problem;
-  for (const Scales& scales : scales_of(copy)) {
-    dump_view(fs::path(folder) / fmt::format("{}.npy", scales.name),
-              {reinterpret_cast<std::byte*>(scales.values.data()),
-               ref::Type::f32,
-               1,
-               {std::ssize(scales.values)},
-               {1}});
-  }
-  for (const Tensor tensor : ref::kTensors) {
-    const ref::View& view = views[tensor];
-    if (view && !ref::is_output(tensor)) dump_view(file_of(folder, tensor), view);
-  }
-}
-
-void dump_outputs(const std::string& folder, const ref::Model& model,
-                  const InitialGradients& initial) {
-  const auto expected = ref::evaluate(model);
-  for (const Tensor tensor : ref::kTensors) {
-    const ref::View& view = model.tensors[tensor];
-    if (!view || !ref::is_output(tensor)) continue;
-    dump_view(file_of(folder, tensor, ".actual"), view);
-    const LineSource start = [&](int64_t line, std::span<double> values) {
-      for (int64_t at = 0; at < view.width(); ++at)
-        values[at] = initial[tensor].line(line) * initial[tensor].channel(at);
-    };
-    if (!initial[tensor].by_line.empty())
-      write_npy<float>(file_of(folder, tensor, ".initial"), view, start);
-    write_npy<double>(file_of(folder, tensor, ".expected"), view,
-                      [&](int64_t line, std::span<double> values) {
-                        start(line, values);
-                        for (int64_t at = 0; at < view.width(); ++at)
-                          values[at] += expected[tensor][line * view.width() + at];
-                      });
-  }
 }
 
 }  // namespace benchrnn

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "driver/host/float_modes.hpp"
+#include "driver/host/recorded_backend.hpp"
 #include "driver/model/python_backend.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/files.hpp"
@@ -34,6 +35,7 @@ const benchrnn_backend* open_module(const fs::path& path) {
 }
 
 Module find_module(const std::string& name) {
+  if (name == "recorded") return {recorded_backend(), {}, {}};
   const fs::path installed = installed_backends() / (name + ".so");
   if (name.find('/') == std::string::npos && fs::exists(installed)) {
     return {open_module(installed), {}, {}};
@@ -87,8 +89,9 @@ Module load_default(const Case& c) {
 }  // namespace
 
 benchrnn_device Module::device_for(const Case& c) const {
+  const std::string& path = c.is_recorded() ? c.data_directory : library;
   return {c.device().is_gpu ? BENCHRNN_GPU : BENCHRNN_CPU, c.device().index,
-          static_cast<int32_t>(c.isa_hints) - 1, library.empty() ? nullptr : library.c_str()};
+          static_cast<int32_t>(c.isa_hints) - 1, path.empty() ? nullptr : path.c_str()};
 }
 
 const Module& module_for(const Case& c) {

@@ -29,11 +29,6 @@ benchrnn_tensor to_interface(const Layout& layout) {
   return tensor;
 }
 
-ref::View to_view(const benchrnn_tensor& tensor) {
-  return {nullptr, ref::Type(tensor.type), tensor.rank, std::to_array(tensor.dims),
-          std::to_array(tensor.strides)};
-}
-
 void set_functions(const ref::Problem& problem, benchrnn_problem& made) {
   made.has_functions = problem.functions.empty() ? 0 : 1;
   for (int64_t direction = 0; direction < problem.directions(); ++direction) {
@@ -46,6 +41,11 @@ void set_functions(const ref::Problem& problem, benchrnn_problem& made) {
 }
 
 }  // namespace
+
+ref::View to_view(const benchrnn_tensor& tensor) {
+  return {nullptr, ref::Type(tensor.type), tensor.rank, std::to_array(tensor.dims),
+          std::to_array(tensor.strides)};
+}
 
 std::vector<benchrnn_layer> layer_list(const ref::Problem& problem) {
   std::vector<benchrnn_layer> layers;

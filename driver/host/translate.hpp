@@ -8,6 +8,9 @@
 
 namespace benchrnn {
 
+// Without its data.
+ref::View to_view(const benchrnn_tensor& tensor);
+
 std::vector<benchrnn_layer> layer_list(const ref::Problem& problem);
 
 // It points into `problem` and `layers`.

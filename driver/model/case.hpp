@@ -111,6 +111,7 @@ struct Case {
   [[nodiscard]] Engine device() const {
     return engine.value_or(Engine{backend == "cudnn" || backend == "native", 0});
   }
+  [[nodiscard]] bool is_recorded() const { return backend == "recorded"; }
   [[nodiscard]] bool lacks_activation() const {
     return problem.cell == ref::CellKind::rnn && problem.functions.empty() &&
            problem.activation == ref::Activation::undefined;

@@ -103,6 +103,8 @@ void Command::check_run() const {
   }
   if (case_count_ == 0) throw UsageError("--match matches no case; --mode=L lists them");
   if (run.resume && run.json_path.empty()) throw UsageError("--resume needs --json=FILE");
+  if (run.against == "recorded")
+    throw UsageError("--against compares times, and recorded has none");
   if (!run.against.empty() && timed_cases_ == 0) {
     throw UsageError("--against compares times; put --mode=P or --mode=CP before the problems");
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "driver/arrays/data_set.hpp"
+#include "driver/data/dump.hpp"
 #include "driver/data/user_data.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/report/perf_line.hpp"
@@ -74,6 +75,16 @@ Prescan prescan_cases(Command& command) {
     const DataSet data(path);
     for (const std::string& name : data.candidates()) {
       if (!used_files.contains(name)) fmt::print(stderr, "warning: no case uses {}\n", name);
+    }
+    // A verdict on another backend must not be taken for one on these outputs.
+    for (const ArrayFile& file : data.recorded()) {
+      if (used_files.contains(file.name())) continue;
+      if (!is_as_dumped(data, file)) {
+        file.refuse(
+            "no case would judge this output; add --backend=recorded, or take the file out of the "
+            "folder");
+      }
+      prescan.replayed_dumps.insert(path);
     }
     if (!settings.json_path.empty()) digest += digest_of_data(path);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Prescan {
   Sharder sharder;
   double cost = 0;  // of all shards
   std::string digest;
+  std::set<std::string> replayed_dumps;  // --data paths with outputs of --dump that no case judges
 };
 
 // Also checks the --data and --dump folders, and throws a UsageError if one will not do.

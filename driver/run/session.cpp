@@ -160,6 +160,8 @@ class Session {
     result.operations = c.problem.operations();
     if (result.status == Status::listed) result.shape = c.problem;
     if (result.is_timed()) result.problem = problem_line(c);
+    if (result.status == Status::passed && prescan_.replayed_dumps.contains(c.data_directory))
+      result.add_note("computed its outputs anew; --backend=recorded judges those in the folder");
     fail_if_unjudged(result, settings_);
     known_failures_.apply(result, libraries_.of(c));
   }

@@ -170,6 +170,8 @@ class Shrinker {
 
 bool can_shrink(const Result& result) {
   if (!is_failure(result.status) || result.faults.empty()) return false;
+  // Recorded outputs are those of one problem, and any other would fail on them.
+  if (result.measured.implementation == "recorded") return false;
   return std::ranges::count(Names{"input", "skip", "mistrust"}, result.faults[0]) == 0;
 }
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "driver/check/check.hpp"
+#include "driver/data/dump.hpp"
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/recipe.hpp"
 #include "driver/data/user_data.hpp"
@@ -28,7 +30,11 @@ Verdict compare_with_reference(const Case& c, const ref::Problem& problem, const
                                const Filling& filling, const std::string& dump_directory = {}) {
   const ref::Model model(problem, operands.views(), filling.factors);
   Verdict verdict = verdict_on(model, filling.initial_gradients, c.activation_error);
-  if (!dump_directory.empty()) dump_outputs(dump_directory, model, filling.initial_gradients);
+  if (dump_directory.empty()) return verdict;
+  // The noisy runs differ without the factors, and a case that reads the dump back has none.
+  const ref::Model plain(problem, operands.views(), {});
+  dump_outputs(dump_directory, model, filling.initial_gradients,
+               element_bounds(plain, filling.initial_gradients, c.activation_error, note_progress));
   return verdict;
 }
 
@@ -108,7 +114,7 @@ void Job::create() {
   stage([&] {
     if (skip_if_too_large(tensor_bytes(case_))) return;
     problem_ = complete_problem(case_);
-    read_user_scales(case_, problem_);
+    read_user_problem(case_, problem_);
     const Stopwatch stopwatch;
     primitive_.emplace(case_, problem_, tried_);
     const benchrnn_plan& plan = primitive_->plan();
