@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(benchrnn VERSION 0.1.0 LANGUAGES CXX)
 
 option(BENCHRNN_ONEDNN "Build the oneDNN backend" ON)
+option(BENCHRNN_ONNXRUNTIME "Build the ONNX Runtime backend" OFF)
+option(BENCHRNN_OPENVINO "Build the OpenVINO backend" OFF)
 option(BENCHRNN_CUDA "Build the cuDNN and native CUDA backends" OFF)
 option(BENCHRNN_TESTS "Build the unit tests and the backends that the tests use" OFF)
 option(BENCHRNN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -47,7 +49,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/inputs ${PROJECT_BINARY_DIR}/share/benchr
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/src ${PROJECT_BINARY_DIR}/share/benchrnn/python SYMBOLIC)
 
 install(TARGETS benchrnn RUNTIME DESTINATION bin)
-foreach(name IN ITEMS onednn cudnn native python)
+foreach(name IN ITEMS onednn onnxruntime openvino cudnn native python)
   if(TARGET backend_${name})
     install(TARGETS backend_${name} LIBRARY DESTINATION lib/benchrnn)
   endif()

@@ -14,7 +14,7 @@ target_link_libraries(stage_model INTERFACE benchrnn_backend benchrnn_reference 
 
 # Each stage is a library that links only the stages before it.
 set(previous model)
-foreach(stage IN ITEMS arrays options data check host timing report worker run)
+foreach(stage IN ITEMS arrays onnx options data check host timing report worker run)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stage}/*.cpp)
   add_library(stage_${stage} STATIC ${sources})
   target_link_libraries(stage_${stage} PUBLIC stage_${previous})

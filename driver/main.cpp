@@ -20,7 +20,7 @@ constexpr int kUsageStatus = 2;
 
 std::string version_text(const Command& command) {
   std::vector<Case> targets = command.targets();
-  for (const char* backend : {"onednn", "cudnn", "native"}) {
+  for (const char* backend : {"onednn", "onnxruntime", "openvino", "cudnn", "native"}) {
     const bool is_built = exists(installed_backends() / fmt::format("{}.so", backend));
     if (is_built && command.targets().empty()) targets.emplace_back().backend = backend;
   }

@@ -53,7 +53,7 @@ build() {
   shift
   local compiler=$prefix/bin/x86_64-conda-linux-gnu-g++
   local options=(-G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$compiler"
-    -DBENCHRNN_CUDA="$(wants_cuda)" "$@")
+    -DBENCHRNN_ONNXRUNTIME=ON -DBENCHRNN_OPENVINO=ON -DBENCHRNN_CUDA="$(wants_cuda)" "$@")
   if [[ ! -f $folder/build.ninja || $(cat "$folder/options" 2>/dev/null) != "${options[*]}" ]]; then
     echo "benchrnn: building in $folder, which takes some minutes" >&2
     CUDAHOSTCXX=$compiler cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" >&2

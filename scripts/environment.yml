@@ -8,6 +8,9 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - onednn=3.13.4=omp*
+  - onnxruntime-cpp=1.24.2=*cpu
+  - libopenvino-intel-cpu-plugin=2026.4.0
+  - libopenvino-onnx-frontend=2026.4.0
   - tbb-devel=2023.1.0
   - libhwy=1.4.0
   - fmt=12.2.0

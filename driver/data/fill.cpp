@@ -116,7 +116,7 @@ Filling fill_inputs(const Case& c, const ref::Problem& problem, const Views& vie
     const ref::View& view = views[tensor];
     if (!view || ref::is_output(tensor)) continue;
     sizes[tensor] = 1;
-    if (const auto rms = read_user_tensor(c.data_directory, problem, tensor, view)) {
+    if (const auto rms = read_user_tensor(c, problem, tensor, view)) {
       // Near 1, a dumped case starts from the same gradients when it is read back.
       if (*rms < 0.125 || *rms > 8) sizes[tensor] = *rms;
     } else if (!is_matrix(tensor)) {

@@ -9,6 +9,7 @@
 
 #include "driver/arrays/npy.hpp"
 #include "driver/data/lines.hpp"
+#include "driver/data/model_data.hpp"
 #include "driver/data/user_data.hpp"
 #include "driver/model/usage_error.hpp"
 #include "ref/simd/convert.hpp"
@@ -64,7 +65,7 @@ std::vector<std::string> check_recorded(const Case& c, const DataSet& data) {
     ref::View view = ref::View::dense(tensor, c.problem, c.config->type_of(tensor));
     if (!view) continue;
     if (!is_output(tensor)) {
-      if (data.find(name_of(tensor)) != nullptr) continue;
+      if (data.find(name_of(tensor)) != nullptr || is_in_model(c, tensor)) continue;
       throw UsageError(
           fmt::format("--backend=recorded: --data lacks the input {}.npy; save it there{}",
                       name_of(tensor), advice_to_omit(tensor)));
@@ -86,7 +87,8 @@ std::vector<std::string> check_recorded(const Case& c, const DataSet& data) {
 
 bool has_both_bias_gradients(const DataSet& data, int64_t gates) {
   const ArrayFile* file = find(data, diff(Tensor::bias), kActual);
-  const std::vector<int64_t> sizes = file == nullptr ? std::vector<int64_t>() : NpyHeader(*file).sizes;
+  const std::vector<int64_t> sizes =
+      file == nullptr ? std::vector<int64_t>() : NpyHeader(*file).sizes;
   return sizes.size() > 2 && sizes[2] == 2 * gates;
 }
 

@@ -10,8 +10,10 @@
 #include "driver/arrays/npy.hpp"
 #include "driver/data/dump.hpp"
 #include "driver/data/lines.hpp"
+#include "driver/data/model_data.hpp"
 #include "driver/data/recorded.hpp"
 #include "driver/model/usage_error.hpp"
+#include "driver/onnx/model.hpp"
 #include "ref/simd/convert.hpp"
 
 namespace benchrnn {
@@ -101,14 +103,34 @@ void avoid_ties(double scale, std::span<double> values) {
   }
 }
 
-[[noreturn]] void refuse_line(const ArrayFile& source, const NpyReader& file, const ref::View& view,
-                              int64_t line) {
+struct Source {
+  std::string name;
+  LineSource read;
+};
+
+std::optional<Source> source_of(const Case& c, Tensor tensor, const ref::View& view) {
+  if (!c.data_directory.empty()) {
+    const DataSet data(c.data_directory);
+    if (const ArrayFile* file = data.find(name_of(tensor))) {
+      check_shape(*file, tensor, view);
+      return Source{file->name(), std::bind_front(&NpyReader::read, NpyReader(*file))};
+    }
+  }
+  if (!is_in_model(c, tensor)) return std::nullopt;
+  return Source{
+      fmt::format("{}: {}", c.onnx_model, name_of(tensor)),
+      [=, node = onnx::node_of(c), cell = c.problem.cell](int64_t line, std::span<double> values) {
+        node->read(tensor, cell, view.index_of(line, 0), values);
+      }};
+}
+
+[[noreturn]] void refuse_line(const Source& source, const ref::View& view, int64_t line) {
   const ref::Format& format = format_of(view.type);
   std::vector<double> values(view.width());
-  file.read(line, values);
+  source.read(line, values);
   const auto bad =
       std::ranges::find_if_not(values, [&](double value) { return can_hold(format, value); });
-  throw UsageError(fmt::format("{}: element {} is {}; expected {} from {:g} to {:g}", source.name(),
+  throw UsageError(fmt::format("{}: element {} is {}; expected {} from {:g} to {:g}", source.name,
                                line * view.width() + (bad - values.begin()), *bad,
                                format.is_integer() ? "8-bit levels" : "numbers", format.lowest,
                                format.highest));
@@ -147,6 +169,7 @@ std::vector<Scales> scales_of(ref::Problem& problem) {
 
 std::vector<std::string> check_folders(const Case& c) {
   std::vector<std::string> used;
+  check_node(c);
   if (c.is_recorded()) check_recorded_options(c);
   if (!c.data_directory.empty()) used = check_data(c);
   if (!c.dump_directory.empty()) check_dump_folder(c.dump_directory);
@@ -154,6 +177,10 @@ std::vector<std::string> check_folders(const Case& c) {
 }
 
 void read_user_problem(const Case& c, ref::Problem& problem) {
+  check_node(c);
+  const onnx::RecurrentNode* node = onnx::node_of(c);
+  if (c.is_ragged && node != nullptr && !node->problem.lengths.empty())
+    problem.lengths = node->problem.lengths;
   if (c.data_directory.empty()) return;
   const DataSet data(c.data_directory);
   if (const ArrayFile* file = data.find(kLengths)) problem.lengths = read_lengths(c, *file);
@@ -169,20 +196,16 @@ void read_user_problem(const Case& c, ref::Problem& problem) {
   }
 }
 
-std::optional<double> read_user_tensor(const std::string& folder, const ref::Problem& problem,
-                                       Tensor tensor, const ref::View& view) {
-  if (folder.empty()) return std::nullopt;
-  const DataSet data(folder);
-  const ArrayFile* source = data.find(name_of(tensor));
-  if (source == nullptr) return std::nullopt;
-  check_shape(*source, tensor, view);
-  const NpyReader file(*source);
+std::optional<double> read_user_tensor(const Case& c, const ref::Problem& problem, Tensor tensor,
+                                       const ref::View& view) {
+  const std::optional<Source> source = source_of(c, tensor, view);
+  if (!source) return std::nullopt;
   const ref::Format& format = format_of(view.type);
   const bool has_ties = problem.quantization && tensor == Tensor::src_iter && !format.is_integer();
   std::vector<double> energies(view.lines());  // below 0 for a line that the view cannot hold
   write_lines(view, [&](int64_t line, const ref::Index& /*index*/, std::span<float> into) {
     std::vector<double> values(into.size());
-    file.read(line, values);
+    source->read(line, values);
     if (!std::ranges::all_of(values, [&](double value) { return can_hold(format, value); })) {
       energies[line] = -1;
       return;
@@ -193,7 +216,7 @@ std::optional<double> read_user_tensor(const std::string& folder, const ref::Pro
     if (format.significand_bits < 24) round_to(format, into);
   });
   if (const auto bad = std::ranges::find(energies, -1); bad != energies.end())
-    refuse_line(*source, file, view, bad - energies.begin());
+    refuse_line(*source, view, bad - energies.begin());
   return std::sqrt(std::reduce(energies.begin(), energies.end()) /
                    static_cast<double>(view.elements()));
 }

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <tuple>
 
@@ -16,6 +18,18 @@ namespace benchrnn {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct Shipped {
+  const char* name;
+  const char* option;             // of CMake, after BENCHRNN_
+  const char* library = nullptr;  // how the file name of another release of it starts
+};
+
+constexpr auto kShipped = std::to_array<Shipped>({{"onednn", "ONEDNN", "libdnnl"},
+                                                  {"onnxruntime", "ONNXRUNTIME", "libonnxruntime"},
+                                                  {"openvino", "OPENVINO", "libopenvino"},
+                                                  {"cudnn", "CUDA"},
+                                                  {"native", "CUDA"}});
 
 const benchrnn_backend* open_module(const fs::path& path) {
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -40,9 +54,9 @@ Module find_module(const std::string& name) {
   if (name.find('/') == std::string::npos && fs::exists(installed)) {
     return {open_module(installed), {}, {}};
   }
-  if (name == "onednn" || name == "cudnn" || name == "native") {
+  if (const auto* it = std::ranges::find(kShipped, name, &Shipped::name); it != kShipped.end()) {
     throw UsageError(fmt::format("this build has no {} backend; configure it with -DBENCHRNN_{}=ON",
-                                 name, name == "onednn" ? "ONEDNN" : "CUDA"));
+                                 name, it->option));
   }
   if (const std::string file = python_file_of(name); !file.empty()) {
     if (file == name) throw UsageError(fmt::format("name the class or function: {}:NAME", file));
@@ -50,13 +64,17 @@ Module find_module(const std::string& name) {
     return {find_module("python").backend, fs::absolute(name), {}};
   }
   if (!fs::is_regular_file(name)) {
-    throw UsageError(fmt::format(
-        "'{}' is not onednn, cudnn, native or the path of a library, such as lib/libdnnl.so.3",
-        name));
+    throw UsageError(
+        fmt::format("'{}' is not onednn, onnxruntime, openvino, cudnn, native, recorded or the "
+                    "path of a library, such as lib/libdnnl.so.3",
+                    name));
   }
   const fs::path path = fs::absolute(name);
-  if (!path.filename().string().starts_with("libdnnl")) return {open_module(path), {}, {}};
-  return {find_module("onednn").backend, path, {}};
+  for (const Shipped& shipped : kShipped) {
+    if (shipped.library != nullptr && path.filename().string().starts_with(shipped.library))
+      return {find_module(shipped.name).backend, path, {}};
+  }
+  return {open_module(path), {}, {}};
 }
 
 Module load(const std::string& name, const Case& c) {

@@ -15,7 +15,7 @@ namespace benchrnn {
 enum class Mode : uint8_t { check, time, time_fast, check_and_time, bitwise, run, create, list };
 enum class Fill : uint8_t { factored, random, saturated };
 enum class Rerun : uint8_t { small, always, never };
-enum class Pick : uint8_t { first, fastest, all };
+enum class Pick : uint8_t { first, fastest, all, automatic };
 enum class Cache : uint8_t { warm, cold_weights, cold_all };
 enum class Execution : uint8_t { direct, graph };
 enum class IsaHints : uint8_t { none, no_hints, prefer_ymm };
@@ -66,12 +66,15 @@ struct Case {
   Fill fill = Fill::factored;
   double activation_error = 10;  // of tanh and logistic, in f32 roundoffs
   std::string data_directory, dump_directory;
+  std::string onnx_model;  // whose recurrent node of that number gives the weights
+  int64_t onnx_node = 0;
+  std::string note;  // for its result, from the reading of the options
 
   bool is_baseline = false;  // of --against
   std::string backend;       // empty: the engine's default
   std::optional<Engine> engine;
   std::string wanted, unwanted, globally_wanted, globally_unwanted;  // parts of names, with commas
-  Pick pick = Pick::first;
+  Pick pick = Pick::automatic;
   bool refuses_reference_implementation = false;
   ThreadContext create_context, run_context;
   IsaHints isa_hints = IsaHints::none;
@@ -110,6 +113,12 @@ struct Case {
   }
   [[nodiscard]] Engine device() const {
     return engine.value_or(Engine{backend == "cudnn" || backend == "native", 0});
+  }
+  // OpenVINO's static and dynamic shapes are both in common use, and have different bugs.
+  [[nodiscard]] Pick picks() const {
+    if (pick != Pick::automatic) return pick;
+    const std::string_view file = std::string_view(backend).substr(backend.rfind('/') + 1);
+    return backend == "openvino" || file.starts_with("libopenvino") ? Pick::all : Pick::first;
   }
   [[nodiscard]] bool is_recorded() const { return backend == "recorded"; }
   [[nodiscard]] bool lacks_activation() const {

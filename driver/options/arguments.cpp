@@ -7,6 +7,7 @@
 #include "driver/model/usage_error.hpp"
 #include "driver/options/batch_words.hpp"
 #include "driver/options/files.hpp"
+#include "driver/options/onnx_cases.hpp"
 #include "driver/options/random_case.hpp"
 #include "driver/options/verbose_log.hpp"
 
@@ -51,7 +52,8 @@ void refuse_joined_words(std::string_view word) {
 }
 
 bool names_path(std::string_view values) {
-  return values == "FILE" || values == "DIR" || values == "BACKEND" || values.ends_with("PATH");
+  return values.starts_with("FILE") || values == "DIR" || values == "BACKEND" ||
+         values.ends_with("PATH");
 }
 
 // For each item of a comma list.
@@ -159,6 +161,8 @@ class Reader {
       read_random(read_integer(value("N"), 1, INT32_MAX));
     } else if (name == "from-verbose") {
       read_verbose_log(value("FILE"));
+    } else if (name == "from-onnx") {
+      read_onnx(value("FILE"));
     } else if (name == "reset" && !given) {
       settings_.reset();
     } else if (name != "rnn" || given) {
@@ -225,6 +229,11 @@ class Reader {
     settings_ = before;
   }
 
+  void read_onnx(const std::string& path) {
+    if (path.empty()) throw UsageError("needs a value, as in --from-onnx=FILE");
+    visit_onnx_cases(path, settings_, [&](const CaseGroup& group) { emit(group); });
+  }
+
   void emit(const CaseGroup& group) {
     has_problem_ = true;
     has_unused_data_ = false;
@@ -251,6 +260,7 @@ const std::vector<Directive>& directives() {
       {"batch", "FILE", "read more words from the file"},
       {"random", "N", "draw N valid problems from --seed, within the options in force"},
       {"from-verbose", "FILE", "take the distinct RNN problems of an ONEDNN_VERBOSE log"},
+      {"from-onnx", "FILE", "take a model's LSTM, GRU and RNN nodes, with their weights"},
       {"reset", "", "restore the defaults of the problem options"},
       {"rnn", "", "accepted for benchdnn's sake"},
   };

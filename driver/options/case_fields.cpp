@@ -253,6 +253,19 @@ Field<Case> cold_cache() {
           }};
 }
 
+Field<Case> onnx_node() {
+  const auto read = [](Case& c, Text text) {
+    const size_t colon = text.rfind(':');
+    if (!text.empty() && (colon == Text::npos || colon == 0))
+      throw UsageError("expected FILE:N, such as model.onnx:0");
+    c.onnx_model = text.substr(0, colon);
+    c.onnx_node = text.empty() ? 0 : read_integer(text.substr(colon + 1), 0, INT32_MAX);
+  };
+  return {"FILE:N", read, [](const Case& c) {
+            return c.onnx_model.empty() ? "" : fmt::format("{}:{}", c.onnx_model, c.onnx_node);
+          }};
+}
+
 Field<Case> match() {
   return Fields<Case>::convert("REGEX", &Case::match, [](Text text) {
     const Pattern checked{std::string(text)};

@@ -20,6 +20,7 @@ Field<Case> engine();
 Field<Case> thread_context(ThreadContext Case::* member);
 Field<Case> time_limit();
 Field<Case> cold_cache();
+Field<Case> onnx_node();
 Field<Case> match();
 Field<Case> mode_modifier();
 // Takes only the value that benchdnn prints by default, and otherwise gives the advice.

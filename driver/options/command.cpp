@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "driver/model/usage_error.hpp"
+#include "driver/onnx/model.hpp"
 #include "driver/options/pattern.hpp"
 #include "driver/options/repro.hpp"
 
@@ -48,6 +49,7 @@ void Command::survey(const CaseGroup& group) {
     expand_selected(group, [&](const Case& /*c*/) { ++count; });
   }
   case_count_ += count;
+  if (!first.onnx_model.empty()) onnx_models_.insert(first.onnx_model);
   if (count == 0 || first.mode == Mode::list) return;
   if (first.is_timed()) timed_cases_ += count;
 
@@ -114,6 +116,8 @@ std::vector<std::string> Command::input_files() const {
   std::vector<std::string> paths;
   for (const auto& entry : files_) paths.push_back(entry.first);
   for (const Case& target : targets_) paths.push_back(target.backend);
+  for (const std::string& model : onnx_models_)
+    std::ranges::copy(onnx::model_at(model).files, std::back_inserter(paths));
   paths.push_back(settings_.against);
   paths.push_back(settings_.known_failures_path);
   std::erase(paths, "");

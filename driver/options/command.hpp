@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ class Command {
   [[nodiscard]] std::vector<std::string> input_files() const;
   // One case for each combination of backend, engine and hints that is to run.
   [[nodiscard]] const std::vector<Case>& targets() const { return targets_; }
+  [[nodiscard]] const std::set<std::string>& onnx_models() const { return onnx_models_; }
   // The first case's.
   [[nodiscard]] uint64_t seed() const { return seed_; }
 
@@ -37,6 +39,7 @@ class Command {
   uint64_t seed_ = 0;
   std::vector<Case> targets_;
   std::vector<std::string> dump_directories_;
+  std::set<std::string> onnx_models_;
   RunSettings settings_;
 };
 

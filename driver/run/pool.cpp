@@ -22,8 +22,8 @@ constexpr int kIdleDeathsForgiven = 2;
 
 bool can_share_turn(const Task& task) {
   const Case& c = *task.source;
-  return !task.only_describe && !task.needs_new_workers && !c.is_timed() && c.pick == Pick::first &&
-         is_small(c) && c.create_context.threads == 0;
+  return !task.only_describe && !task.needs_new_workers && !c.is_timed() &&
+         c.picks() == Pick::first && is_small(c) && c.create_context.threads == 0;
 }
 
 Result result_of(const Death& death, const Case& c, int threads) {

@@ -6,7 +6,9 @@
 
 #include "driver/arrays/data_set.hpp"
 #include "driver/data/dump.hpp"
+#include "driver/data/model_data.hpp"
 #include "driver/data/user_data.hpp"
+#include "driver/onnx/model.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/report/perf_line.hpp"
 #include "driver/run/digest.hpp"
@@ -64,7 +66,7 @@ Prescan prescan_cases(Command& command) {
     const double cost = estimated_seconds(c);
     prescan.cost += cost;
     prescan.sharder.preview(index, cost);
-    if (c.mode != Mode::list && c.invalidity().empty()) {
+    if (c.mode != Mode::list && c.invalidity().empty() && obstacle_of(c).empty()) {
       for (const std::string& name : check_folders(c)) used_files.insert(name);
       if (!c.data_directory.empty()) data_paths.insert(c.data_directory);
     }
@@ -87,6 +89,10 @@ Prescan prescan_cases(Command& command) {
       prescan.replayed_dumps.insert(path);
     }
     if (!settings.json_path.empty()) digest += digest_of_data(path);
+  }
+  for (const std::string& model : command.onnx_models()) {
+    if (settings.json_path.empty()) break;
+    for (const auto& file : onnx::model_at(model).files) digest += digest_of_file(file);
   }
   prescan.digest = fmt::format("{:016x}", digest);
   return prescan;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "driver/data/model_data.hpp"
 #include "driver/model/usage_error.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/report/output_file.hpp"
@@ -43,6 +44,8 @@ StoredRun earlier_run(const RunSettings& settings, const RunHeader& header) {
 std::optional<Result> decide_here(int64_t index, const Case& c) {
   if (index < c.start) return Result{.status = Status::skipped, .reason = "Skip-start option hit"};
   if (c.mode == Mode::list) return Result{.status = Status::listed};
+  if (const std::string reason = obstacle_of(c); !reason.empty())
+    return Result{.status = Status::skipped, .reason = "Node not supported: " + reason};
   if (const std::string_view reason = c.invalidity(); !reason.empty()) {
     return Result{.status = Status::skipped, .reason = fmt::format("Invalid case: {}", reason)};
   }
@@ -160,10 +163,21 @@ class Session {
     result.operations = c.problem.operations();
     if (result.status == Status::listed) result.shape = c.problem;
     if (result.is_timed()) result.problem = problem_line(c);
-    if (result.status == Status::passed && prescan_.replayed_dumps.contains(c.data_directory))
-      result.add_note("computed its outputs anew; --backend=recorded judges those in the folder");
+    note_sources(result);
     fail_if_unjudged(result, settings_);
     known_failures_.apply(result, libraries_.of(c));
+  }
+
+  // Where the values did not come from where the user might think.
+  void note_sources(Result& result) const {
+    const Case& c = *result.source;
+    if (result.status == Status::skipped) return;
+    if (!c.note.empty()) result.add_note(c.note);
+    if (const std::string names = generated_weights(c); !names.empty())
+      result.add_note(
+          fmt::format("has generated values for {}: the model has no constant for them", names));
+    if (result.status == Status::passed && prescan_.replayed_dumps.contains(c.data_directory))
+      result.add_note("computed its outputs anew; --backend=recorded judges those in the folder");
   }
 
   void settle(std::optional<Result>& place, Result result,

@@ -19,6 +19,7 @@ struct Step {
 };
 
 constexpr auto kSteps = std::to_array<Step>({
+    {"onnx-node", ""},
     {"direction", "left2right"},
     {"direction", "right2left", "[cs]*"},
     {"direction", "concat", "sum"},

@@ -39,7 +39,7 @@ double least_seconds(const Case& c, const ref::Problem& problem, int cores) {
                 (steps - 1) * static_cast<double>(problem.state_channels);
   }
   const double operations =
-      2 * products * (c.data_directory.empty() ? 1 : kLeastDensity) *
+      2 * products * (c.data_directory.empty() && c.onnx_model.empty() ? 1 : kLeastDensity) *
       static_cast<double>(problem.stacked_layers() * problem.gates() * problem.hidden_channels);
   const bool is_f32 = c.config->weights == ref::Type::f32 && problem.math == ref::Math::strict;
   const double rate = is_f32 ? bounds_for(c).f32_rate : bounds_for(c).low_precision_rate;

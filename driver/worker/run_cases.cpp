@@ -38,21 +38,21 @@ std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
     if (best && holds_one) best->release();
     auto job = std::make_unique<Job>(c, tried);
     for (const auto stage : kJobStages) ((*job).*stage)();
-    if (c.pick != Pick::first && c.is_timed()) job->time(nullptr, 0);
+    if (c.picks() != Pick::first && c.is_timed()) job->time(nullptr, 0);
     const Result& result = job->result();
     const std::string name = result.measured.implementation;
     milliseconds += result.milliseconds;
     const bool ends_search =
-        result.needs_new_worker || (c.pick == Pick::all && is_failure(result.status));
+        result.needs_new_worker || (c.picks() == Pick::all && is_failure(result.status));
     const bool is_last =
-        c.pick == Pick::first || name.empty() || std::ranges::count(tried, name) > 0;
+        c.picks() == Pick::first || name.empty() || std::ranges::count(tried, name) > 0;
     if (!name.empty()) {
       note += (tried.empty() ? "tried " : ", ") + name + " " + std::string(name_of(result.status));
       tried.push_back(name);
     }
     const bool is_better =
         job->is_sound() &&
-        (!is_best_sound || (c.pick == Pick::all && result.status > best->result().status) ||
+        (!is_best_sound || (c.picks() == Pick::all && result.status > best->result().status) ||
          result.measured.time.median < best->result().measured.time.median);
     if (!best || ends_search || is_better) {
       is_best_sound = job->is_sound();
@@ -65,7 +65,7 @@ std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
     best->compile();
   }
   best->result().milliseconds = milliseconds;
-  if (c.pick != Pick::first) best->result().add_note(note);
+  if (c.picks() != Pick::first) best->result().add_note(note);
   return best;
 }
 
@@ -99,7 +99,7 @@ void run_cases(const Request& request, const ResultSink& send) {
   std::ranges::transform(request.cases, cases.begin(), case_from_words);
   const Case& first = cases[0];
   if (request.only_describe) return send({describe(first)});
-  if (first.is_timed() || first.pick != Pick::first) return send({run_alone(first, request)});
+  if (first.is_timed() || first.picks() != Pick::first) return send({run_alone(first, request)});
   run_group(std::move(cases), send);
 }
 

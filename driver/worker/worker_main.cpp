@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 
 #include "driver/data/memory_limit.hpp"
@@ -25,6 +26,8 @@ int worker_main(int supervisor) {
   std::signal(SIGTERM, SIG_IGN);
   // When memory runs out, the kernel should take a worker and spare the supervisor.
   std::ofstream("/proc/self/oom_score_adj") << 500;
+  // ONNX Runtime reads this as it loads, by when other threads may be reading the environment.
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   // Small cases would otherwise give their heap back, and fault it in again, each time.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
