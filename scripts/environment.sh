@@ -59,6 +59,7 @@ build() {
     CUDAHOSTCXX=$compiler cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" >&2
     echo "${options[*]}" >"$folder/options"
   fi
-  ninja -C "$folder" -j "$(nproc --all)" |
+  # Two scripts may run at once. nproc would take OpenMP's variables for the number of cores.
+  flock --close "$folder" ninja -C "$folder" -j "$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)" |
     sed --unbuffered '/^ninja: \(Entering\|no work\)/d; /Re-checking globbed/d' >&2 || exit 2
 }
