@@ -57,6 +57,8 @@ struct Problem : Shape {
   bool peephole = false, projection = false, linear = false;
   Omissions omitted;
   Math math = Math::strict;
+  // Whether a kernel may round a parameter's gradient to its type after each step.
+  bool rounds_gradients_by_step = false;
   std::vector<int32_t> lengths;  // empty: every row has all the steps
   std::optional<Quantization> quantization;
   Stack stack = Stack::apart;

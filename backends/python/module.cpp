@@ -85,6 +85,7 @@ class Backend {
     plan.copy_bytes = kCopies * tensors.bytes();
     // Atomic additions and autotuning are both common.
     plan.varies_between_runs = 1;
+    plan.rounds_gradients_by_step = 1;
     instance_ = connection_
                     ->ask({{"do", "create"},
                            {"target", target_of(problem.device)},

@@ -2,6 +2,8 @@
 // pass gets a second look, with noisy runs. Only the second look can fail a case.
 #include "driver/check/check.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -87,14 +89,16 @@ class Checker {
     return runs;
   }
 
+  // Fresh memory costs as much as a run, so each thread keeps its tape.
+  ref::Tape& tape_of(int thread) {
+    std::optional<ref::Tape>& tape = tapes_[thread];
+    return tape ? *tape : tape.emplace(problem_);
+  }
+
   // Calls work(at, tape) for each of `count` items, on all threads.
-  void with_tapes(int64_t count, const std::function<void(int64_t, ref::Tape&)>& work) const {
-#pragma omp parallel if (count > 1)
-    {
-      std::optional<ref::Tape> tape;
-#pragma omp for schedule(dynamic)
-      for (int64_t at = 0; at < count; ++at) work(at, tape ? *tape : tape.emplace(problem_));
-    }
+  void with_tapes(int64_t count, const std::function<void(int64_t, ref::Tape&)>& work) {
+#pragma omp parallel for schedule(dynamic) if (count > 1)
+    for (int64_t at = 0; at < count; ++at) work(at, tape_of(omp_get_thread_num()));
   }
 
   [[nodiscard]] bool is_settled(const Findings& findings, const Divergence& divergence) const {
@@ -117,24 +121,23 @@ class Checker {
     std::vector<std::pair<double, int64_t>> suspects;
 #pragma omp parallel if (blocks.size() > 1)
     {
-      std::optional<ref::Tape> tape;
       std::optional<Sketch> share;
       RowComparison comparison(noise_);
       // In order, so that the sums have the same bits on any number of threads.
 #pragma omp for schedule(dynamic) ordered
       for (size_t at = 0; at < blocks.size(); ++at) {
         const ref::Block& block = blocks[at];
-        if (!tape) tape.emplace(problem_);
+        ref::Tape& tape = tape_of(omp_get_thread_num());
         // Adding the first block to zeros changes no bit, so it needs no share of its own.
         if (sketch_ && at > 0 && !share) share.emplace(model_);
         std::array<Kinks, ref::kLanes> kinks;
         std::ranges::transform(block, kinks.begin(), [&](int64_t row) { return kinks_of(row); });
-        Lookahead follower(model_, block, kinks, *tape);
-        run_grid(model_, block, *tape, follower,
-                 [&](const ref::Route& route) { (share ? share : sketch_)->add(*tape, route); });
+        Lookahead follower(model_, block, kinks, tape);
+        run_grid(model_, block, tape, follower,
+                 [&](const ref::Route& route) { (share ? share : sketch_)->add(tape, route); });
         std::vector<Findings> rows(ref::busy_lanes(block));
         for (int lane = 0; lane < std::ssize(rows); ++lane)
-          rows[lane] = comparison.quick(*tape, lane, block[lane], follower.ties(lane));
+          rows[lane] = comparison.quick(tape, lane, block[lane], follower.ties(lane));
 #pragma omp ordered
         {
           if (share) sketch_->absorb(*share);
@@ -214,7 +217,7 @@ class Checker {
   }
 
   Findings look_at_elements(std::span<GateElements> gates) {
-    ref::Tape tape(problem_);
+    ref::Tape& tape = tape_of(0);
     Divergence divergence;
     for (int round = 0;; ++round) {
       for (GateElements& gate : gates) gate.start_round(NoisyRuns::scales(round));
@@ -270,6 +273,7 @@ class Checker {
   const InitialGradients& initial_;
   const std::function<void()>& on_progress_;
   WeightSizeCache sizes_;
+  std::vector<std::optional<ref::Tape>> tapes_{static_cast<size_t>(omp_get_max_threads())};
   // For ReLU's backward pass: each row's, once they are settled.
   std::vector<std::optional<std::vector<Kink>>> kinks_;
   std::optional<Sketch> sketch_;

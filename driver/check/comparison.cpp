@@ -1,6 +1,8 @@
 #include "driver/check/comparison.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "driver/check/rule.hpp"
@@ -45,19 +47,27 @@ void Comparison::start_round() {
 
 Scores Comparison::add_runs(ref::ConstChannels runs, Slice& slice) {
   squares_.resize(std::max(squares_.size(), next_element_ + runs.size()));
-  Scores scores;
+  // In plain loops, since GCC would take each Lanes through memory.
+  std::array<double, kLanes> squares{}, outward{};
   for (size_t at = 0; at < runs.size(); ++at) {
-    const Lanes distance = runs[at] - runs[at][0];
-    const double variance = (squares_[next_element_++] += ref::total(distance * distance)) / runs_;
+    const auto* run = reinterpret_cast<const double*>(&runs[at]);
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int lane = 0; lane < kLanes; ++lane) sum += (run[lane] - run[0]) * (run[lane] - run[0]);
+    const double variance = (squares_[next_element_++] += sum) / runs_;
     if (!(variance <= slice.variance[at]) && !std::isnan(slice.variance[at])) {
       slice.variance[at] = variance;
     }
     if (!std::isfinite(slice.variance[at])) continue;
-    const Lanes score = distance * (1 / std::sqrt(slice.variance[at]));
-    scores.squares += score * score;
-    ref::add_scaled(scores.outward, std::copysign(1.0, slice.expected[at]), score);
+    const double scale = std::copysign(1 / std::sqrt(slice.variance[at]), slice.expected[at]);
+#pragma omp simd
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const double score = (run[lane] - run[0]) * scale;
+      squares[lane] += score * score;
+      outward[lane] += score;
+    }
   }
-  return scores;
+  return {std::bit_cast<Lanes>(squares), std::bit_cast<Lanes>(outward)};
 }
 
 Scores Comparison::test_elements(Slice& slice) {

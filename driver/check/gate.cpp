@@ -58,13 +58,20 @@ Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients
   // A nearly closed gate has a small slope, and yet the error of any other.
   const double slope =
       term.parameter == ref::Tensor::weights_projection ? 0 : noise.slope_variance();
+  // A cell state multiplies that error in its memory gate, and again in a peephole.
+  const int cell_factors =
+      (term.gate % problem.gates() == cell_of(problem.cell).memory_gate ? 1 : 0) +
+      (term.parameter == ref::Tensor::weights_peephole ? 1 : 0);
+  // A running sum is a random walk from 0 to the whole sum.
+  const double running = noise.running_sum_variance(tensor);
   for (size_t at = 0; at < channel_noise_.size(); ++at) {
-    channel_noise_[at] *= floor.relative + summed;
-    if (slope > 0) channel_noise_[at] += slope * layer.carried_energies[at];
+    channel_noise_[at] *= floor.relative + summed + running / 6;
+    if (slope > 0) channel_noise_[at] += slope * layer.carried_energies[cell_factors][at];
   }
-  of_start_ = summed + std::pow(format_of(view.type).roundoff(), 2) / 4;
+  const double stored = summed + std::pow(format_of(view.type).roundoff(), 2) / 4;
+  of_start_ = stored + running;
   // An error that all the terms share grows with their sum, not with its root.
-  of_sum_ = of_start_ + floor.relative / 4;
+  of_sum_ = stored + running / 3 + floor.relative / 4;
   absolute_ = floor.absolute * terms;
 }
 

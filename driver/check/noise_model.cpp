@@ -13,6 +13,12 @@ double NoiseModel::slope_variance() const {
   return square(0.2 * activation_error * kRoundoff) + square(0.2 * model.storage().roundoff());
 }
 
+double NoiseModel::running_sum_variance(ref::Tensor tensor) const {
+  const ref::Format& format = format_of(model.tensors[tensor].type);
+  if (!model.problem.rounds_gradients_by_step || format.bytes != 2) return 0;
+  return static_cast<double>(model.problem.steps) * square(0.42 * format.roundoff());
+}
+
 // An estimate for ordinary data. Too low a floor only costs a second look, but too high a one
 // widens the bound, since σ is never less.
 Floor NoiseModel::floor_of(ref::Tensor tensor) const {

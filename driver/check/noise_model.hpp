@@ -34,6 +34,8 @@ struct NoiseModel {
 
   // For a parameter's gradient, this is the floor of one term of its sum.
   [[nodiscard]] Floor floor_of(ref::Tensor tensor) const;
+  // The σ² that a parameter's gradient gets from rounding its running sum, over that sum's square.
+  [[nodiscard]] double running_sum_variance(ref::Tensor tensor) const;
   // The σ² of an activation's slope.
   [[nodiscard]] double slope_variance() const;
   // Below a sixteenth of what flows in, a value counts as switched off, as by a saturated gate.

@@ -28,6 +28,26 @@ void move_into(std::vector<Value>& to, std::vector<Value>& from) {
   for (size_t at = 0; at < to.size(); ++at) to[at] += std::exchange(from[at], Value{});
 }
 
+void add_carried(Sketch::Layer& layer, const ref::LayerTape& tape, const ref::Route& route) {
+  const bool has_cell = tape.cell_state.width > 0;
+  const ref::Channels carried =
+      (has_cell ? tape.cell_gradient_energy : tape.state_gradient_energy)[0];
+  for (size_t at = 0; at < carried.size(); ++at) {
+    Lanes square = Lanes{} + 1;
+    for (int lane = 0; has_cell && lane < kLanes; ++lane) {
+      double least = std::abs(tape.cell_state[0][at][lane]);
+      for (int64_t position = 1; least > 1 && route.is_active(lane, position); ++position)
+        least = std::min(least, std::abs(tape.cell_state[position][at][lane]));
+      square[lane] = std::max(least * least, 1.0);
+    }
+    Lanes energy = carried[at];
+    for (std::vector<double>& energies : layer.carried_energies) {
+      energies[at] += ref::total(energy);
+      energy *= square;
+    }
+  }
+}
+
 }  // namespace
 
 Sketch::Sketch(const ref::Model& model) : terms(terms_of(model)) {
@@ -44,7 +64,7 @@ Sketch::Sketch(const ref::Model& model) : terms(terms_of(model)) {
     const auto widths = series_widths(problem, at / problem.directions());
     Layer& layer = layers.emplace_back();
     layer.term_energies.resize(terms.size());
-    layer.carried_energies.resize(problem.hidden_channels);
+    layer.carried_energies.fill(std::vector<double>(problem.hidden_channels));
     for (const ref::Term& term : terms) {
       const bool is_product = term.operand != kOnes;
       layer.sums.emplace_back((is_product ? widths[term.operand] : 1) *
@@ -62,7 +82,8 @@ void Sketch::absorb(Sketch& other) {
     for (int series = 0; series < ref::kMaxSeries; ++series)
       move_into(to.energies[series], from.energies[series]);
     move_into(to.term_energies, from.term_energies);
-    move_into(to.carried_energies, from.carried_energies);
+    for (size_t power = 0; power < to.carried_energies.size(); ++power)
+      move_into(to.carried_energies[power], from.carried_energies[power]);
   }
 }
 
@@ -78,11 +99,7 @@ void Sketch::add(const ref::Tape& tape, const ref::Route& route) {
 }
 
 void Sketch::add_energies(Layer& layer, const ref::LayerTape& tape, const ref::Route& route) const {
-  const bool has_cell = tape.cell_gradient_energy.width > 0;
-  const ref::Channels carried =
-      (has_cell ? tape.cell_gradient_energy : tape.state_gradient_energy)[0];
-  for (size_t at = 0; at < carried.size(); ++at)
-    layer.carried_energies[at] += ref::total(carried[at]);
+  add_carried(layer, tape, route);
   for (int64_t position = 0; position < route.positions(); ++position) {
     Lanes active{};
     for (int lane = 0; lane < kLanes; ++lane)

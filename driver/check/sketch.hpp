@@ -18,7 +18,9 @@ struct Sketch {
     std::vector<std::vector<ref::Lanes>> sums;  // by term; each input's columns fill whole Lanes
     std::vector<double> term_energies;          // of all products of a term
     std::array<std::vector<double>, ref::kMaxSeries> energies;  // by series and channel
-    std::vector<double> carried_energies;  // of the gradient that a channel carries between steps
+    // Of the gradient that a channel carries between steps; and of that times the least size of
+    // the cell state, once and twice.
+    std::array<std::vector<double>, 3> carried_energies;
   };
 
   explicit Sketch(const ref::Model& model);

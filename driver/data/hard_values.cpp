@@ -14,7 +14,7 @@ using ref::Tensor;
 
 enum class Kind : uint8_t {
   slow,            // its memory gate is near 1
-  large_cell,      // slow, and every other row starts from a cell state of 64 to 128
+  large_cell,      // every other row starts from a cell state of 64 to 128
   no_bias,         // its gates' sums are exactly 0 in the row of zeros
   saturated_high,  // one gate's sum is near 100, where exp overflows in f32
   saturated_low,   // and near -100
@@ -61,9 +61,9 @@ void harden_bias(const Case& c, const ref::Index& index, std::span<float> bias) 
     } else if (kind == Kind::saturated_high || kind == Kind::saturated_low) {
       if (is_saturated(problem, kind, gate, key))
         value += kind == Kind::saturated_high ? 100 : -100;
-    } else if (gate == ref::cell_of(problem.cell).memory_gate) {
+    } else if (kind == Kind::slow && gate == ref::cell_of(problem.cell).memory_gate) {
       value += memory_bias(c);
-    } else if (gate == 0 && problem.has_cell_state()) {
+    } else if (kind == Kind::slow && gate == 0 && problem.has_cell_state()) {
       // A nearly closed input gate keeps the cell state where tanh still shows it.
       value -= memory_bias(c) / 2;
     }

@@ -118,6 +118,7 @@ void Job::create() {
     const Stopwatch stopwatch;
     primitive_.emplace(case_, problem_, tried_);
     const benchrnn_plan& plan = primitive_->plan();
+    problem_.rounds_gradients_by_step = plan.rounds_gradients_by_step != 0;
     Measurement& measured = result_.measured;
     if (case_.is_timed()) measured.create_ms = stopwatch.milliseconds();
     measured.implementation = primitive_->implementation();

@@ -235,6 +235,9 @@ typedef struct {
   int32_t backward_keeps_workspace; /* backward may be repeated with no forward between */
   int32_t is_sequential;            /* it uses one thread, not omp_get_max_threads() */
   benchrnn_execution execution;     /* how run() will launch a pass */
+  /* It adds each step's term to a parameter's gradient in that tensor's own type, as autograd does.
+   * In 16 bits the bound then grows as the root of the number of steps. */
+  int32_t rounds_gradients_by_step;
 } benchrnn_plan;
 
 typedef struct {
