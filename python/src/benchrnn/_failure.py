@@ -1,5 +1,6 @@
 """Shrinks a failure, and says it in PyTorch's terms."""
 
+import reprlib
 import textwrap
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,7 @@ def raise_first_failure(subject: Subject, report: list[Record]) -> None:
     if case is not None:
         lines += ["", "# The same call, by hand:", *replay(subject, case, smallest)]
     parts = [
-        f"{kernel.name} fails" + (f" {describe(case.call)}." if case else f" on {words}"),
+        f"{kernel.name} fails" + (f" {describe(case)}." if case else f" on {words}"),
         "\n".join(shown),
         *hints(subject, failure),
         "To reproduce it:\n" + textwrap.indent("\n".join(lines), "    "),
@@ -46,9 +47,10 @@ def raise_first_failure(subject: Subject, report: list[Record]) -> None:
     raise AssertionError("\n\n".join(parts))
 
 
-def describe(call: Call) -> str:
+def describe(case: "Case") -> str:
+    call = case.call
     features = {
-        "a packed input": call.packed,
+        f"a packed input of lengths {reprlib.repr(case.lengths)}": call.packed,
         "no hx": not call.hx,
         "tensors that are not contiguous": not call.contiguous,
         "no gradient of the final states": call.passes == "backward" and not call.state_gradients,
@@ -160,5 +162,5 @@ def replay(subject: Subject, case: "Case", failure: Record) -> list[str]:
         for element in wrong["worst"][:1]:
             place, _ = locate(wrong["tensor"], element["index"], case)
             expected, allowed = float(element["expected"]), float(element["allowed"])
-            return [*lines, f"assert abs({place}.item() - {expected:.9g}) <= {allowed:.3g}"]
+            return [*lines, f"assert abs({place}.item() - ({expected:.9g})) <= {allowed:.3g}"]
     return lines

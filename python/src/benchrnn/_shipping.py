@@ -114,7 +114,8 @@ def user_modules(kernels: list[Kernel]) -> dict[str, ModuleType]:
         if isinstance(module, ModuleType)
         and isinstance(file := vars(module).get("__file__"), str)
         and os.path.isabs(file)
-        and (package := name.partition(".")[0]) not in ("__main__", "benchrnn")
+        and (package := name.partition(".")[0]) != "benchrnn"
+        and module is not sys.modules["__main__"]
         and (package in own or not file.startswith(installed))
     }
 

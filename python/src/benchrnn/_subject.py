@@ -10,7 +10,6 @@ from pathlib import Path
 
 from benchrnn._kernel import Kernel
 from benchrnn._program import Record, Server, run, server_for
-from benchrnn._shipping import pack
 
 
 @dataclass
@@ -29,6 +28,9 @@ def subject_of(
     kernel: Kernel, device: object, against: Kernel | str | None = None
 ) -> Iterator[Subject]:
     """With `against`, it is for timing."""
+    # The command line does without cloudpickle.
+    from benchrnn._shipping import pack
+
     name = device_name(device, kernel)
     with tempfile.TemporaryDirectory(prefix="benchrnn-") as folder:
         file = Path(folder, "benchrnn_subject.py")

@@ -35,7 +35,9 @@ def construct(factory: Callable[..., Any], call: Call, device: str) -> Any:
 def require_like(name: str, value: object, shape: list[int], model: Tensor) -> Tensor:
     """It must be a tensor of that shape, with the type and device of `model`."""
     if not isinstance(value, Tensor):
-        raise KernelError(f"{name} is {'None' if value is None else type(value)}, and no tensor")
+        raise KernelError(
+            f"{name} is {'None' if value is None else type(value)}, and should be a tensor"
+        )
     for what, got, expected in (
         ("shape", list(value.shape), shape),
         ("dtype", value.dtype, model.dtype),

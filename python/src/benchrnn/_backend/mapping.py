@@ -23,6 +23,7 @@ class Case:
     input: Any  # a tensor, or a PackedSequence
     hx: Any  # None, a tensor, or an LSTM's two
     grad_outputs: list[Tensor]  # of the output, and then of any final states that have one
+    lengths: list[int] | None  # of a packed input's rows
 
     def tensors(self) -> dict[str, Tensor]:
         """All but the parameters, under benchrnn's names."""
@@ -72,6 +73,7 @@ class Mapping:
             source,
             states if len(states) == 2 else next(iter(states), None),
             gradients,
+            self.problem.lengths,
         )
         for name, tensor in case.tensors().items():
             tensor.requires_grad_(name.startswith("src_") and call.passes != "inference")
