@@ -109,10 +109,9 @@ def test_a_failure_names_the_element_and_its_lines_reproduce_it(base, name, inde
     names = {"benchrnn": benchrnn, "torch": torch}
     with pytest.raises(AssertionError, match=re.escape(element)):
         exec(again, names := names | {"Changed": kernel})
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        with pytest.raises(AssertionError):
-            exec(by_hand, names)
-        exec(by_hand, names | {"Changed": base})
+    with pytest.raises(AssertionError):
+        exec(by_hand, names)
+    exec(by_hand, names | {"Changed": base})
 
 
 @pytest.mark.parametrize(

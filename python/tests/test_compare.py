@@ -24,15 +24,21 @@ def test_each_combination_gets_a_ratio_without_the_first_calls_time():
         assert it.against_ms < 20 <= it.ms < 300
 
 
-def test_a_wrong_kernel_is_not_timed():
+def test_a_wrong_kernel_fails_and_a_wrong_baseline_warns():
     class Wrong(torch.nn.GRU):
         def forward(self, input, hx=None):
             return super().forward(input)
 
     with pytest.raises(AssertionError, match="Wrong fails as GRU"):
         benchrnn.compare(Wrong, **TINY)
-    with pytest.raises(AssertionError, match=r"(?s)nothing was compared.*baseline"):
-        benchrnn.compare(torch.nn.GRU, against=Wrong, passes="inference", **TINY)
+    with pytest.warns(UserWarning, match="baseline, which was FAILED"):
+        assert benchrnn.compare(torch.nn.GRU, against=Wrong, passes="inference", **TINY)
+
+
+def test_a_baseline_that_skips_everything_fails():
+    skipping = benchrnn.Kernel(torch.nn.GRU, num_layers=2)
+    with pytest.raises(AssertionError, match=r"(?s)nothing was compared.*num_layers=1 is left out"):
+        benchrnn.compare(torch.nn.GRU, against=skipping, passes="inference", **TINY)
 
 
 def test_the_baseline_may_be_a_backend():

@@ -24,13 +24,17 @@ def main() -> int:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--no-cudnn", action="store_true", help="run PyTorch's own CUDA kernels")
+    parser.add_argument("--activation-error", default="10")
     arguments = parser.parse_args()
+    torch.backends.cudnn.enabled = not arguments.no_cudnn
     failures = 0
     for name in arguments.classes:
         kernel = Kernel(getattr(torch.nn, name), dtype=arguments.dtype)
         draws = itertools.islice(random_cases(kernel, arguments.seed, False), arguments.problems)
         with subject_of(kernel, arguments.device) as subject:
             words = [f"--jobs={arguments.jobs}", "--rerun=always", "--timeout=120"]
+            words.append(f"--activation-error={arguments.activation_error}")
             report = subject.run(words, [case for _, case in draws])
         print(*of_type("header", report)[0]["libraries"])
         records = of_type("case", report)

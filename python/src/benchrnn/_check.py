@@ -87,6 +87,7 @@ def check(
     if problems < 1:
         raise ValueError(f"problems={problems}: expected at least 1")
     tested = kernel_of(kernel, like, keywords)
+    tested.allows_strict_f32 = not tf32 or case is not None
     summary = Summary(tested.name)
     with subject_of(tested, device) as subject:
         subject.words += [f"--timeout={timeout}", "--fail-fast", "--rerun=always"]

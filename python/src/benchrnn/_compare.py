@@ -68,6 +68,7 @@ def compare(
     if like is None and not isinstance(against, str | None):
         like = (against if isinstance(against, Kernel) else Kernel(against)).like
     tested = kernel_of(kernel, like, keywords)
+    tested.allows_strict_f32 = not tf32
     assert tested.like is not None
     if against is None:
         import torch
@@ -77,21 +78,25 @@ def compare(
     choices = USUAL | tested.choices
     calls = list(every_call(tested.like, choices))
     generator = random.Random(seed)
-    words = ["--mode=CP", f"--seed={seed}", f"--timeout={timeout}", "--fail-fast"]
-    if activation_error is not None:
-        words.append(f"--activation-error={activation_error}")
+    cases = [words_of(call, generator, tf32) for call in calls]
     with subject_of(tested, device, baseline) as subject:
-        subject.words += words
-        report = subject.run([], [words_of(call, generator, tf32) for call in calls])
+        subject.words += ["--mode=CP", f"--seed={seed}", f"--timeout={timeout}", "--fail-fast"]
+        if activation_error is not None:
+            subject.words.append(f"--activation-error={activation_error}")
+        report = subject.run([], cases)
         raise_first_failure(subject, report)
-    ratios, gaps = [], []
-    for call, record in zip(calls, of_type("case", report), strict=True):
-        problem = {name: getattr(call, name) for name in choices}
-        if "ratio" in record:
-            ratios.append(ratio_of(problem, record))
-        if "ratio" not in record or record["status"] != "PASSED":
-            remark = f"it {record['note']}" if "note" in record else record.get("reason")
-            gaps.append(f"{problem} was {record['status']}: {remark}")
+        ratios, gaps = [], []
+        for call, case, record in zip(calls, cases, of_type("case", report), strict=True):
+            problem = {name: getattr(call, name) for name in choices}
+            if "ratio" not in record or record["status"] != "PASSED":
+                gaps.append(f"{problem}: {record.get('reason') or 'it ' + record['note']}")
+            timed = record
+            if "ratio" not in record and record["status"] == "PASSED":
+                # A baseline that is wrong, as cuDNN's can be, is still the time to beat.
+                [timed] = of_type("case", subject.run(["--mode=P"], [case]))
+                gaps[-1] += "; it was timed against that all the same" * ("ratio" in timed)
+            if "ratio" in timed:
+                ratios.append(ratio_of(problem, timed))
     if not ratios:
         raise AssertionError("\n".join(["nothing was compared.", *gaps]))
     if gaps:

@@ -46,11 +46,14 @@ class Kernel:
         if like is not None and self.like is None:
             raise ValueError(f"like={like!r}: expected torch.nn.LSTM, GRU or RNN, or such a name")
         self.choices = read_choices(cast(dict[str, Any], keywords))
-        self.allows_added_gradients = True
+        # These keep shrinking to the problems that `check` was asked for.
+        self.allows_added_gradients = self.allows_strict_f32 = True
 
     def runner(self, problem: Problem) -> "Runner":
         """Raises NotImplementedError for a problem that is not this kernel's."""
         require(self.allows_added_gradients or not problem.adds_gradients, "it needs --flags=O")
+        is_strict = problem.fpmath == "strict" and problem.layouts["src_layer"].dtype == "float32"
+        require(self.allows_strict_f32 or not is_strict, "it needs --attr-fpmath=tf32")
         if self.is_module and self.like is None:
             self.like = self.cell_by_gates()
         if self.like is not None:

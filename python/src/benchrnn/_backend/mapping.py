@@ -1,5 +1,6 @@
 """Moves values between the driver's tensors and PyTorch's."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +35,11 @@ class Case:
             **{f"src_{name}": it for name, it in zip(names, [source, *states], strict=False)},
             **{f"diff_dst_{name}": it for name, it in zip(names, self.grad_outputs, strict=False)},
         }
+
+
+def joined(tensors: Iterable[Tensor]) -> Tensor:
+    with torch.no_grad():
+        return torch.cat([it.reshape(-1) for it in tensors])
 
 
 class Mapping:
@@ -104,7 +110,8 @@ class Mapping:
         span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         memory = torch.full([span + 2 * MARGIN], torch.nan, dtype=self.dtype, device="cpu")
         memory.as_strided(shape, strides, MARGIN).copy_(values)
-        return memory.to(self.problem.device).as_strided(shape, strides, MARGIN).detach()
+        memory = memory.to(self.problem.device, non_blocking=True)
+        return memory.as_strided(shape, strides, MARGIN).detach()
 
     def view_of(self, parameter: Parameter, prefix: str = "") -> Tensor:
         """Its place in shared memory, by gate, channel and input. The gates are in our order."""
@@ -121,21 +128,25 @@ class Mapping:
 
     def read_parameter(self, parameter: Parameter) -> Tensor:
         values = self.view_of(parameter)
-        if parameter.kind != "weight_hr":
-            values = torch.cat([values[gate] for gate in self.call.cell.order])
-        contiguous = torch.contiguous_format
-        return values.to(self.problem.device, self.dtype, copy=True, memory_format=contiguous)
+        if parameter.kind == "weight_hr":
+            values = values.clone(memory_format=torch.contiguous_format)
+        else:
+            values = values.index_select(0, self.order).flatten(0, 1).contiguous()
+        return values.to(self.dtype).to(self.problem.device, non_blocking=True)
 
     def write(self, results: dict[str, Tensor], gradients: dict[Parameter, Tensor]) -> None:
-        for name, values in results.items():
+        tensors = [*results.values(), *gradients.values()]
+        # One transfer, since each is a wait for the GPU.
+        parts = joined(tensors).cpu().split([it.numel() for it in tensors])
+        for (name, result), values in zip(results.items(), parts, strict=False):
             if name in self.shared:
-                self.write_result(name, values.detach().cpu())
+                self.write_result(name, values.view(result.shape))
         for name, view in self.shared.items():
             if is_parameter_gradient(name) and not self.problem.adds_gradients:
                 view.zero_()
-        for parameter, gradient in gradients.items():
+        for parameter, gradient in zip(gradients, parts[len(results) :], strict=True):
             view = self.view_of(parameter, "diff_")
-            values = gradient.detach().cpu().reshape(view.shape)
+            values = gradient.view(view.shape)
             # Each order of gates is its own inverse.
             view.add_(values if parameter.kind == "weight_hr" else values[self.order])
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from benchrnn._backend.interface import construct, load_parameters, outputs_of, require_like
-from benchrnn._backend.mapping import Mapping
+from benchrnn._backend.mapping import Mapping, joined
 from benchrnn._backend.problem import KernelError, Problem
 from benchrnn._call import NAMES, Call
 
@@ -164,15 +164,15 @@ class ModuleRunner:
         self.unload()
 
     def require_undamaged(self) -> None:
-        for name, original in self.originals.items():
-            if not has_same_bits(memory_of(self.inputs[name]), original):
-                raise KernelError(f"the kernel wrote to {name_of(name)}, or beside it")
+        pairs = {
+            f"the kernel wrote to {name_of(name)}, or beside it": (memory_of(self.inputs[name]), it)
+            for name, it in self.originals.items()
+        }
         for name, parameter in self.parameters.items():
-            if not has_same_bits(parameter, self.case.parameters[name]):
-                raise KernelError(f"the kernel wrote to {name}")
-        for name, (result, at_return) in self.watched.items():
-            if not has_same_bits(result, at_return):
-                raise KernelError(
-                    f"{name} changed after it was returned: a synchronisation is missing, or a "
-                    "later kernel wrote to it"
-                )
+            pairs[f"the kernel wrote to {name}"] = parameter, self.case.parameters[name]
+        for name, pair in self.watched.items():
+            cause = "a synchronisation is missing, or a later kernel wrote to it"
+            pairs[f"{name} changed after it was returned: {cause}"] = pair
+        # Together at first, since each comparison is a wait for the GPU.
+        if not has_same_bits(*map(joined, zip(*pairs.values(), strict=True))):
+            raise KernelError(next(it for it, pair in pairs.items() if not has_same_bits(*pair)))

@@ -106,7 +106,11 @@ def status_of(error: BaseException) -> str:
 
 def reason_of(error: BaseException) -> str:
     """One line, with the innermost place that is neither in PyTorch nor here."""
-    text = " ".join(str(error).split())[:LONGEST_REASON].encode(errors="replace").decode()
+    cause = error
+    # Triton's errors quote the source, and leave what is wrong with it to their cause.
+    while type(cause).__name__ == "CompilationError" and cause.__cause__ is not None:
+        cause = cause.__cause__
+    text = " ".join(str(cause).split())[:LONGEST_REASON].encode(errors="replace").decode()
     if isinstance(error, KernelError | NotImplementedError):
         return text or type(error).__name__
     places = [
