@@ -1,6 +1,8 @@
 # The component `wheel`: the program, its modules, and the libraries that they load, all of which
 # find each other by relative paths. pyproject.toml puts it inside the package.
 set(wheel_modules)
+# OpenVINO opens its plugins by name, so they would be left behind.
+list(REMOVE_ITEM installed_backends openvino)
 foreach(name IN LISTS installed_backends)
   list(APPEND wheel_modules $<TARGET_FILE:backend_${name}>)
 endforeach()

@@ -53,6 +53,7 @@ def test_the_plain_examples_pass(kernel):
         ("strides ignored", ["not contiguous"]),
         ("c_0 updated in place", ["the kernel wrote to c_0"]),
         ("packed weights cached", ["kept from an earlier load"]),
+        ("workspace shared by calls", ["weight_ih_l0.grad"]),
         pytest.param("result not waited for", ["output"], marks=needs_gpu),
         pytest.param("input not waited for", ["nan"], marks=needs_gpu),
     ],

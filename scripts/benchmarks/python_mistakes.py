@@ -67,6 +67,16 @@ def begun_early(x, weight, bias):
     result.record_stream(torch.cuda.current_stream())
     return result
 
+def in_own_buffer(module, x):
+    if torch.is_grad_enabled():
+        return x
+    return module.__dict__.setdefault("buffer", torch.empty_like(x)).copy_(x)
+
+def in_workspace(module, name, x):
+    # Autograd then saves memory that the module's next call writes to.
+    x.data = module.__dict__.setdefault("workspace" + name, torch.empty_like(x)).copy_(x.data)
+    return x
+
 def cached(module, name, weight):
     if torch.is_grad_enabled():
         return weight
@@ -139,6 +149,15 @@ MISTAKES = {
         "h = torch.sigmoid(o)", "c = c.clamp(-50, 50)\n        h = torch.sigmoid(o)"
     ),
     "packed weights cached": Mistake(RECURRENT, "linear(state[0], cached(self, name, w_hh), b_hh)"),
+    "output buffer reused": Mistake(
+        "x = torch.cat(outputs, dim=2)", "x = in_own_buffer(self, torch.cat(outputs, dim=2))"
+    ),
+    "workspace shared by calls": Mistake(
+        "linear(x, w_ih, b_ih)", "linear(in_workspace(self, name, x.clone()), w_ih, b_ih)"
+    ),
+    "one block of 512 channels": Mistake(
+        "linear(x, w_ih, b_ih)", "linear(x[..., :512], w_ih[:, :512], b_ih)"
+    ),
     "c_0 updated in place": Mistake(
         "finals.append(state)",
         "finals.append(state)\n"

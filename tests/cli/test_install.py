@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import PROGRAM, ROOT
@@ -102,3 +103,22 @@ def test_the_reference_is_a_library(prefix, tmp_path):
         subprocess.run([build(tmp_path, prefix) / "user"], check=False).returncode
         == 2 * 2 + 2 * 2 + 2
     )
+
+
+def test_it_runs_a_kernel_in_python(prefix):
+    kernel = f"--backend={ROOT}/python/examples/numpy_lstm.py:lstm"
+    assert "0:PASSED" in installed(prefix, kernel, "--alg=VANILLA_LSTM", "t2sic4").stdout
+
+
+def test_the_wheels_files_need_nothing_of_the_build(tmp_path):
+    package = shutil.copytree(ROOT / "python/src/benchrnn", tmp_path / "benchrnn")
+    cmake("--install", PROGRAM.parent, "--component", "wheel", "--prefix", package)
+    files = [package / "bin/benchrnn", *package.glob("lib/benchrnn/*")]
+    libraries = subprocess.check_output(["ldd", *files], text=True)
+    assert f"{package}/lib/benchrnn/../libdnnl" in libraries
+    assert cached("CMAKE_PREFIX_PATH") not in libraries
+    launch = [sys.executable, "-c", "from benchrnn._launcher import main; main()"]
+    kernel = f"--backend=onednn,{ROOT}/python/examples/numpy_lstm.py:lstm"
+    words = [kernel, "--alg=VANILLA_LSTM", "t2sic4"]
+    output = subprocess.check_output([*launch, *words], env={"PYTHONPATH": tmp_path}, text=True)
+    assert output.count(":PASSED") == 2

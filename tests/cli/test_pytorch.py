@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-torch = pytest.importorskip("torch", reason="opt-in: run it with a Python that has PyTorch")
+torch = pytest.importorskip("torch", reason="scripts/test-pytorch runs it")
 
 # benchrnn's options; PyTorch's module and its arguments; the place of each of its gates in ours.
 CELLS = {

@@ -36,7 +36,8 @@ def raise_first_failure(subject: Subject, report: list[Record]) -> None:
         shown.append(f"{len(findings) - TENSORS_SHOWN} more tensors are wrong.")
     keywords = f"like={kernel.like!r}, device={subject.device!r}, case=words"
     lines = [f"words = {words!r}", f"benchrnn.check({kernel.name}, {keywords})"]
-    if case is not None:
+    # A note says that a single call is right.
+    if case is not None and "note" not in failure:
         lines += ["", "# The same call, by hand:", *replay(subject, case, smallest)]
     parts = [
         f"{kernel.name} fails" + (f" {describe(case)}." if case else f" on {words}"),

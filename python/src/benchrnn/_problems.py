@@ -24,6 +24,8 @@ USUAL: dict[str, list[Any]] = {
     "state_gradients": [True, True, False],
 }
 SIZES_AT_ONCE = 500
+# A GPU's blocks are larger than the program's usual sizes, so one problem in 25 has one of these.
+WIDE_SHARE, WIDE_SIZES = 1 / 25, [300, 513, 1030]
 # Where a keyword makes a problem larger than this, the sizes that are free give way.
 MOST_PRODUCTS = 5e8
 # In 16 bits, a gradient underflows on its way down a deeper stack.
@@ -43,7 +45,8 @@ def require_possible(like: str, choices: Choices) -> None:
 def random_calls(like: str, choices: Choices, generator: random.Random) -> Iterator[Call]:
     require_possible(like, choices)
     axes = USUAL | choices | ({} if like == "RNN" else {"nonlinearity": ["tanh"]})
-    for drawn in random_sizes(like, generator):
+    for sizes in random_sizes(like, generator):
+        drawn = widened(sizes, generator) if generator.random() < WIDE_SHARE else sizes
         call = replace(drawn, **{name: generator.choice(values) for name, values in axes.items()})
         if call.proj_size >= call.hidden_size:
             if "hidden_size" not in choices:
@@ -74,6 +77,14 @@ def random_sizes(like: str, generator: random.Random) -> Iterator[Call]:
                 num_layers=shape["l"],
                 proj_size=output % hidden,
             )
+
+
+def widened(call: Call, generator: random.Random) -> Call:
+    wide: dict[str, Any] = {"num_layers": 1, "seq_len": min(call.seq_len, 3)}
+    wide["batch_size"] = min(call.batch_size, 5)
+    name = generator.choice(["input_size", "hidden_size", "batch_size"])
+    wide[name] = generator.choice(WIDE_SIZES)
+    return replace(call, **wide)
 
 
 def reduced(call: Call, choices: Choices) -> Call:

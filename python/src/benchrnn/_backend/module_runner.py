@@ -51,6 +51,7 @@ class ModuleRunner:
         # A run on zeros shows whether the kernel refuses, and lets it compile. The real runs get a
         # new module, so that the first of them is that module's first.
         self.module = construct(factory, call, problem.device)
+        self.loads = -1
         self.load()
         self.unwatched.clear()
         self.forward()
@@ -64,6 +65,7 @@ class ModuleRunner:
             # By default, PyTorch lets cuDNN round f32 to tf32.
             allows_tf32 = self.problem.fpmath != "strict"
             torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = allows_tf32
+        self.loads += 1
         self.case = self.mapping.read()
         self.parameters = load_parameters(self.module, self.case.parameters)
         self.inputs = self.case.tensors()
@@ -80,8 +82,6 @@ class ModuleRunner:
     def forward(self) -> float:
         self.outputs, self.watched = {}, {}
         case = self.case
-        arguments = (case.input,) if case.hx is None else (case.input, case.hx)
-        function = self.module if callable(self.module) else self.module.forward
         returned: list[object] = []
 
         def results() -> dict[str, Tensor]:
@@ -89,7 +89,20 @@ class ModuleRunner:
             return {NAMES[name]: it for name, it in self.outputs.items()}
 
         with torch.set_grad_enabled(self.call.passes != "inference"):
-            return self.run("forward", lambda: returned.append(function(*arguments)), results)
+            seconds = self.run("forward", lambda: returned.append(self.apply(case.input)), results)
+            # The second load is the one after the driver's decoy.
+            if self.watched and self.loads == 2:
+                self.interfere()
+        return seconds
+
+    def apply(self, source: object) -> object:
+        function = self.module if callable(self.module) else self.module.forward
+        return function(source) if self.case.hx is None else function(source, self.case.hx)
+
+    def interfere(self) -> None:
+        """Another call must leave alone what the last one has returned, or saved for backward."""
+        other = -self.inputs["src_layer"]
+        self.apply(self.case.input._replace(data=other) if self.call.packed else other)
 
     def backward(self) -> float:
         gradients = self.case.grad_outputs
@@ -171,7 +184,7 @@ class ModuleRunner:
         for name, parameter in self.parameters.items():
             pairs[f"the kernel wrote to {name}"] = parameter, self.case.parameters[name]
         for name, pair in self.watched.items():
-            cause = "a synchronisation is missing, or a later kernel wrote to it"
+            cause = "a synchronisation is missing, or a later call wrote to it"
             pairs[f"{name} changed after it was returned: {cause}"] = pair
         # Together at first, since each comparison is a wait for the GPU.
         if not has_same_bits(*map(joined, zip(*pairs.values(), strict=True))):
