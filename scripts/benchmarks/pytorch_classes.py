@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Counts false alarms on PyTorch's own LSTM, GRU and RNN, over the problems of benchrnn.check.
+"""Counts failures of PyTorch's own LSTM, GRU and RNN, over the problems of benchrnn.check.
 
-It needs a Python with PyTorch and the benchrnn package. Unlike check, it goes on after a failure.
+Unlike check, it goes on after a failure. On a GPU it runs the failures again: with the error of
+tanh.approx allowed, and without cuDNN. It needs a Python with PyTorch and the benchrnn package.
 """
 
 import argparse
@@ -16,6 +17,23 @@ from benchrnn._program import of_type
 from benchrnn._subject import case_of, subject_of
 
 
+def failures_of(
+    title: str, kernel: Kernel, device: str, words: list[str], cases: list[str]
+) -> list[str]:
+    if not cases:
+        return []
+    with subject_of(kernel, device) as subject:
+        records = of_type("case", subject.run(["--rerun=always", "--timeout=120", *words], cases))
+    for record in records:
+        if record["status"] != "PASSED":
+            ratio = float(record.get("error_ratio", 0))
+            print(f"  {record['status']} ({record['reason']}) {ratio:.3g}: {case_of(record)}")
+    counts = Counter((record["cfg"], record["status"]) for record in records)
+    text = ", ".join(f"{cfg} {status} {count}" for (cfg, status), count in sorted(counts.items()))
+    print(f"{kernel.name}, {title}: {text}", flush=True)
+    return [case_of(record) for record in records if record["status"] == "FAILED"]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=int, default=1667, help="of each class")
@@ -24,28 +42,20 @@ def main() -> int:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--no-cudnn", action="store_true", help="run PyTorch's own CUDA kernels")
-    parser.add_argument("--activation-error", default="10")
     arguments = parser.parse_args()
-    torch.backends.cudnn.enabled = not arguments.no_cudnn
-    failures = 0
+    device, words, has_failed = arguments.device, [f"--jobs={arguments.jobs}"], False
     for name in arguments.classes:
         kernel = Kernel(getattr(torch.nn, name), dtype=arguments.dtype)
         draws = itertools.islice(random_cases(kernel, arguments.seed, False), arguments.problems)
-        with subject_of(kernel, arguments.device) as subject:
-            words = [f"--jobs={arguments.jobs}", "--rerun=always", "--timeout=120"]
-            words.append(f"--activation-error={arguments.activation_error}")
-            report = subject.run(words, [case for _, case in draws])
-        print(*of_type("header", report)[0]["libraries"])
-        records = of_type("case", report)
-        for record in records:
-            if record["status"] != "PASSED":
-                ratio = float(record.get("error_ratio", 0))
-                print(f"  {record['status']} ({record['reason']}) {ratio:.3g}: {case_of(record)}")
-        counts = Counter((record["cfg"], record["status"]) for record in records)
-        print(*(f"{cfg} {status} {n}" for (cfg, status), n in sorted(counts.items())), sep=", ")
-        failures += sum(record["status"] == "FAILED" for record in records)
-    return int(failures > 0)
+        failures = failures_of("as it is", kernel, device, words, [case for _, case in draws])
+        if device != "cpu":
+            fast_tanh = [*words, "--activation-error=8192"]
+            failures_of("its failures with tanh.approx", kernel, device, fast_tanh, failures)
+            torch.backends.cudnn.enabled = False
+            failures = failures_of("its failures without cuDNN", kernel, device, words, failures)
+            torch.backends.cudnn.enabled = True
+        has_failed = has_failed or bool(failures)
+    return int(has_failed)
 
 
 if __name__ == "__main__":
