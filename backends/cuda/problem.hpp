@@ -24,6 +24,21 @@ inline int64_t first_output_channel(const benchrnn_problem& problem, int directi
   return problem.direction == BENCHRNN_CONCAT ? direction * problem.output_channels : 0;
 }
 
+// Whether each upper layer reads both directions of the one below.
+inline bool joins_directions(const benchrnn_problem& problem) {
+  return problem.stack == BENCHRNN_JOINED && direction_count(problem) == 2;
+}
+
+inline int64_t layer_input_channels(const benchrnn_problem& problem, int64_t layer) {
+  if (layer == 0) return problem.input_channels;
+  return joins_directions(problem) ? problem.tensors[BENCHRNN_DST_LAYER].dims[2]
+                                   : problem.output_channels;
+}
+
+inline int64_t most_input_channels(const benchrnn_problem& problem) {
+  return problem.tensors[BENCHRNN_WEIGHTS_LAYER].dims[2];
+}
+
 inline int gate_count(benchrnn_cell cell) {
   if (cell == BENCHRNN_RNN) return 1;
   return cell == BENCHRNN_LSTM ? 4 : 3;

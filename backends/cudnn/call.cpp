@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "benchrnn/two_biases.hpp"
+
 namespace benchrnn::cudnn {
 namespace {
 
@@ -37,6 +39,10 @@ size_t packed_bytes(const benchrnn_problem& problem, benchrnn_tensor_id id, int 
   return static_cast<size_t>(elements) * element_bytes(tensor.type);
 }
 
+int64_t span_elements(const benchrnn_tensor& tensor) {
+  return static_cast<int64_t>(span_bytes(tensor) / element_bytes(tensor.type));
+}
+
 }  // namespace
 
 Call::Call(cuda::Residence& residence, const Coverage& coverage, cudnnRNNAlgo_t algorithm)
@@ -55,6 +61,12 @@ Call::Call(cuda::Residence& residence, const Coverage& coverage, cudnnRNNAlgo_t 
   weights_ = memory.allocate("cuDNN's weights", network_.weight_bytes, cuda::Contents::weights);
   if (problem_.purpose == BENCHRNN_GRADIENTS) {
     weight_gradients_ = memory.allocate("cuDNN's weight gradients", network_.weight_bytes);
+  }
+  for (std::byte*& part : bias_parts_) {
+    if (!cuda::has(problem_, BENCHRNN_BIAS)) break;
+    part = memory.allocate(
+        "a part of the bias",
+        sizeof(float) * static_cast<size_t>(span_elements(problem_.tensors[BENCHRNN_BIAS])));
   }
   work_ = memory.allocate("cuDNN's work space", network_.work_bytes);
   if (network_.reserve_bytes != 0) {
@@ -104,28 +116,92 @@ void Call::add_state(benchrnn_tensor_id id) {
 
 void Call::add_parameters(std::byte* weight_space, bool gradients) {
   for (int64_t index = 0; index < problem_.layers * coverage_.directions; ++index) {
-    const int64_t layer = index / coverage_.directions;
-    const int64_t direction = coverage_.first_direction + (index % coverage_.directions);
-    for (const Parameter& parameter : parameters(problem_, layer)) {
+    for (const Parameter& parameter : parameters(problem_)) {
       const auto id = gradients ? cuda::gradient_of(parameter.tensor) : parameter.tensor;
-      if (!cuda::has(problem_, id)) continue;
-      const benchrnn_tensor& tensor = problem_.tensors[id];
-      const Placement at = place(parameter, tensor, layer, direction);
-      const View original{residence_.mirrors.data(id) +
-                              (at.offset * static_cast<int64_t>(element_bytes(tensor.type))),
-                          tensor.type,
-                          {1, at.outputs, at.inputs},
-                          {0, at.output_stride, at.input_stride}};
-      const bool reads_both =
-          coverage_.directions == 2 && layer > 0 && parameter.tensor == BENCHRNN_WEIGHTS_LAYER;
-      const int64_t inputs = (reads_both ? 2 : 1) * at.inputs;
-      const View packed =
-          cuda::dense_view(network_.locate(weight_space, index, parameter, at.outputs * inputs),
-                           tensor.type, 1, at.outputs, inputs);
-      transfers_.push_back(
-          {id, original, packed.channels(reads_both ? direction * at.inputs : 0, at.inputs), {}});
+      const auto placed = gradients ? in_gradient(problem_, parameter) : parameter;
+      if (placed && cuda::has(problem_, id)) add_parameter(weight_space, index, *placed, id);
     }
   }
+}
+
+void Call::add_parameter(std::byte* weight_space, int64_t pseudo_layer, const Parameter& parameter,
+                         benchrnn_tensor_id id) {
+  const int64_t layer = pseudo_layer / coverage_.directions;
+  const int64_t direction = coverage_.first_direction + (pseudo_layer % coverage_.directions);
+  const benchrnn_tensor& tensor = problem_.tensors[id];
+  const Placement at = place(parameter, tensor, layer, direction);
+  const auto view_in = [&](std::byte* data, benchrnn_type type) {
+    return View{data + (at.offset * static_cast<int64_t>(element_bytes(type))),
+                type,
+                {1, at.outputs, at.inputs},
+                {0, at.output_stride, at.input_stride}};
+  };
+  const auto packed_with = [&](int64_t inputs) {
+    return cuda::dense_view(
+        network_.locate(weight_space, pseudo_layer, parameter, at.outputs * inputs), tensor.type, 1,
+        at.outputs, inputs);
+  };
+  const View original = view_in(residence_.mirrors.data(id), tensor.type);
+  if (parameter.tensor == BENCHRNN_WEIGHTS_LAYER) {
+    const int64_t used = cuda::layer_input_channels(problem_, layer);
+    const int64_t inputs = layer == 0 ? used : coverage_.directions * problem_.output_channels;
+    add_input_weights(id, original.channels(0, used), packed_with(inputs), direction);
+    if (used < at.inputs && is_weight_gradient(id) && !is_packed(id))
+      transfers_.push_back({id, original.channels(used, at.inputs - used), {}, {}});
+    return;
+  }
+  Transfer transfer{id, original, packed_with(at.inputs), {.add = parameter.is_second_part}};
+  if (id == BENCHRNN_BIAS)
+    transfer.source = view_in(bias_parts_.at(parameter.is_second_part ? 1 : 0), BENCHRNN_F32);
+  transfers_.push_back(transfer);
+}
+
+// cuDNN's layer may have inputs for both directions where the problem's has them for one.
+void Call::add_input_weights(benchrnn_tensor_id id, const View& original, const View& packed,
+                             int64_t direction) {
+  const int64_t inputs = original.dims[2];
+  const bool has_halves = packed.dims[2] > inputs;
+  const bool takes_sum = has_halves && problem_.stack == BENCHRNN_JOINED;
+  const int64_t first = has_halves && !takes_sum ? direction * inputs : 0;
+  transfers_.push_back({id, original, packed.channels(first, inputs), {}});
+  if (!takes_sum) return;
+  const bool adds = is_weight_gradient(id);
+  transfers_.push_back(
+      {id, original, packed.channels(inputs, inputs), {.add = adds}, adds ? View{} : original});
+}
+
+// A zero keeps its sign when its parts are added again. An LBR cell's candidate is not split.
+void Call::split_biases() const {
+  const benchrnn_tensor& bias = problem_.tensors[BENCHRNN_BIAS];
+  const cudaStream_t stream = residence_.device.stream;
+  const int64_t count = span_elements(bias);
+  std::vector<float> first(static_cast<size_t>(count));
+  const size_t bytes = first.size() * sizeof(float);
+  cuda::copy(cuda::dense_view(bias_parts_[0], BENCHRNN_F32, 1, 1, count),
+             cuda::dense_view(residence_.mirrors.data(BENCHRNN_BIAS), bias.type, 1, 1, count), {},
+             stream);
+  const auto move = [&](void* to, const void* from) {
+    cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "splitting the bias");
+    cuda::check(cudaStreamSynchronize(stream), "splitting the bias");
+  };
+  move(first.data(), bias_parts_[0]);
+  std::vector<float> second = first;
+  for (int64_t index = 0; index < problem_.layers * cuda::direction_count(problem_); ++index) {
+    for (const Parameter& parameter : parameters(problem_)) {
+      if (!parameter.is_second_part) continue;
+      const Placement at = place(parameter, bias, index % problem_.layers, index / problem_.layers);
+      for (int64_t unit = 0; unit < at.inputs; ++unit) {
+        const int64_t offset = at.offset + (unit * at.input_stride);
+        float &input = first[static_cast<size_t>(offset)],
+              &recurrent = second[static_cast<size_t>(offset)];
+        if (input == 0) continue;
+        const BiasParts parts = split_bias(input, bias.type, offset);
+        input = parts.input, recurrent = parts.recurrent;
+      }
+    }
+  }
+  move(bias_parts_[0], first.data());
+  move(bias_parts_[1], second.data());
 }
 
 void Call::upload_lengths() const {
@@ -160,9 +236,11 @@ void Call::pack() {
     clear(weight_gradients_);
   }
   upload_lengths();
-  for (const Transfer& transfer : transfers_) {
+  if (cuda::has(problem_, BENCHRNN_BIAS)) split_biases();
+  for (Transfer transfer : transfers_) {
     if (!is_packed(transfer.tensor)) continue;
-    cuda::copy(transfer.packed, transfer.original, transfer.options, residence_.device.stream);
+    transfer.options.add = false;
+    cuda::copy(transfer.packed, transfer.source, transfer.options, residence_.device.stream);
   }
 }
 

@@ -1,6 +1,7 @@
 // How a problem is expressed in cuDNN's terms. No CUDA is needed to include this.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,15 +57,16 @@ struct Composition {
   std::vector<Coverage> calls;
 };
 
-// cuDNN has no call that runs right to left alone. It joins two directions after every layer, and
-// the problem only after the last: in its own stack, the weights between directions are zeros.
+// cuDNN has no call that runs right to left alone. Its stack concatenates two directions after
+// every layer. For directions that stay apart, the weights between them are zeros. For a joined
+// stack that sums them, both directions' outputs get the same weights.
 inline std::vector<Composition> compositions(const benchrnn_problem& problem) {
   if (cuda::direction_count(problem) == 1) {
     const bool reversed = cuda::runs_right_to_left(problem, 0);
     return {{reversed ? "+reversed" : "", {{0, 1, reversed}}}};
   }
   const std::string sum = problem.direction == BENCHRNN_SUM ? "+sum" : "";
-  if (problem.layers == 1) return {{sum, {{0, 2, false}}}};
+  if (problem.layers == 1 || problem.stack == BENCHRNN_JOINED) return {{sum, {{0, 2, false}}}};
   return {{"+two_stacks" + sum, {{0, 1, false}, {1, 1, true}}},
           {"+joined_stack" + sum, {{0, 2, false}}}};
 }
@@ -74,6 +76,7 @@ struct Parameter {
   benchrnn_tensor_id tensor;
   int gate;
   int linear_layer;
+  bool is_second_part = false;  // of a bias that is split
   bool operator==(const Parameter&) const = default;
 };
 
@@ -83,9 +86,8 @@ inline int cudnn_gate(benchrnn_cell cell, int gate) {
 }
 
 // cuDNN numbers the input gates, then the recurrent gates, then the projection. It adds an input
-// bias and a recurrent bias, and gives each the whole gradient. A bias goes into one of the pair,
-// by turns so that both are checked, and the other stays zero. Only the GRU's candidate needs both.
-inline std::vector<Parameter> parameters(const benchrnn_problem& problem, int64_t layer) {
+// bias and a recurrent bias, so each gets a part of the problem's. The GRU's candidate has both.
+inline std::vector<Parameter> parameters(const benchrnn_problem& problem) {
   const int gates = cuda::gate_count(problem.cell);
   std::vector<Parameter> list;
   for (int gate = 0; gate < gates; ++gate) {
@@ -93,17 +95,25 @@ inline std::vector<Parameter> parameters(const benchrnn_problem& problem, int64_
     const int recurrent = gates + input;
     list.push_back({BENCHRNN_WEIGHTS_LAYER, gate, input});
     list.push_back({BENCHRNN_WEIGHTS_ITER, gate, recurrent});
-    if (problem.cell == BENCHRNN_LBR_GRU && gate == 2) {
-      list.push_back({BENCHRNN_BIAS, 2, input});
-      list.push_back({BENCHRNN_BIAS, 3, recurrent});
-    } else {
-      list.push_back({BENCHRNN_BIAS, gate, (layer + gate) % 2 == 0 ? input : recurrent});
-    }
+    const bool is_split = problem.cell != BENCHRNN_LBR_GRU || gate != 2;
+    list.push_back({BENCHRNN_BIAS, gate, input});
+    list.push_back({BENCHRNN_BIAS, is_split ? gate : 3, recurrent, is_split});
   }
   if (cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION)) {
     list.push_back({BENCHRNN_WEIGHTS_PROJECTION, 0, 2 * gates});
   }
   return list;
+}
+
+// The same parameter in the gradient's tensor. A recurrent bias may have a gate of its own there.
+// If it has not, a second part has no place, since its gradient is that of the first.
+inline std::optional<Parameter> in_gradient(const benchrnn_problem& problem, Parameter parameter) {
+  const int gates = cuda::gate_count(problem.cell);
+  if (parameter.tensor != BENCHRNN_BIAS || parameter.linear_layer < gates) return parameter;
+  if (problem.tensors[BENCHRNN_DIFF_BIAS].dims[2] == int64_t{2} * gates)
+    return Parameter{BENCHRNN_BIAS, gates + std::min(parameter.gate, gates - 1),
+                     parameter.linear_layer};
+  return parameter.is_second_part ? std::nullopt : std::optional(parameter);
 }
 
 // A parameter as cuDNN stores it, a row for each output channel, located in the problem's tensor.

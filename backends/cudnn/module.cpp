@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "benchrnn/module.hpp"
+#include "benchrnn/two_biases.hpp"
 #include "cudnn/call.hpp"
 
 namespace benchrnn::cudnn {
@@ -46,6 +47,8 @@ struct Attempt {
 
 class Backend {
  public:
+  static constexpr uint32_t kFeatures = BENCHRNN_JOINED_STACKS | BENCHRNN_NO_BIAS;
+
   static std::string describe(const benchrnn_device& wanted) {
     const cuda::Device& device = cuda::use_device(wanted);
     const size_t version = cudnnGetVersion();
@@ -56,6 +59,7 @@ class Backend {
   Backend(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan) {
     require_support(problem);
     narrow_gradients(problem);
+    if (problem.device_pointers == 0) ask_for_both_bias_gradients(problem);
     name_implementation(plan, choose_algorithm(problem, host));
     plan.execution = problem.execution;
     for (const Call& call : attempt_->calls) {

@@ -54,7 +54,8 @@ void describe_rnn(const Network& network, const benchrnn_problem& problem, int d
         "cudnnSetDropoutDescriptor");
   const bool packed = sequence_layout(problem) == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED;
   check(cudnnSetRNNDescriptor_v8(
-            network.rnn.get(), algorithm, cell_mode(problem), CUDNN_RNN_DOUBLE_BIAS,
+            network.rnn.get(), algorithm, cell_mode(problem),
+            cuda::has(problem, BENCHRNN_BIAS) ? CUDNN_RNN_DOUBLE_BIAS : CUDNN_RNN_NO_BIAS,
             directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
             data_type(problem), CUDNN_DATA_FLOAT, math_type(problem),
             narrow(problem.input_channels), narrow(problem.hidden_channels),

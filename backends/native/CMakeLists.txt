@@ -1,5 +1,6 @@
 # Clusters and the warpgroup instructions are Hopper's, and these kernels are launched nowhere else.
-add_library(native_hopper OBJECT cluster/kernel.cu cluster/pack.cu fused/kernel.cu fused/pack.cu split_gemm.cu)
+add_library(native_hopper OBJECT cluster/kernel.cu cluster/pack.cu fused/kernel.cu fused/pack.cu split_gemm.cu
+                                 wide/kernel.cu wide/pack.cu)
 target_compile_options(native_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 
 # The cell kernels differ from Hopper on: see await_earlier_kernel().
@@ -11,7 +12,7 @@ add_library(
   native_general OBJECT
   buffers.cpp gemm.cpp gradients.cpp implementations.cpp layouts.cpp queues.cpp reductions.cu
   schedules.cpp single_step.cu stack.cpp wiring.cpp
-  cluster/tiling.cpp fused/tiling.cpp persistent/kernel.cu persistent/tiling.cpp)
+  cluster/tiling.cpp fused/tiling.cpp persistent/kernel.cu persistent/tiling.cpp wide/tiling.cpp)
 target_compile_options(native_general PRIVATE ${cuda_architectures})
 
 add_library(native_kernels STATIC)

@@ -40,7 +40,7 @@ int64_t count_task_queues(const benchrnn_problem& problem) {
   const double multiplications =
       static_cast<double>(problem.steps * problem.batch) *
       static_cast<double>(gate_channels(problem)) *
-      static_cast<double>(std::max(problem.input_channels, problem.state_channels));
+      static_cast<double>(std::max(cuda::most_input_channels(problem), problem.state_channels));
   if (problem.execution != BENCHRNN_GRAPH || multiplications > kSmall) return 1;
   return problem.purpose == BENCHRNN_GRADIENTS ? 4 : 1 + cuda::direction_count(problem);
 }
@@ -51,7 +51,7 @@ bool works_in_place(const Schedule& forward) {
 }
 
 bool can_stack_in_output(const benchrnn_problem& problem) {
-  return problem.purpose == BENCHRNN_INFERENCE &&
+  return problem.purpose == BENCHRNN_INFERENCE && !cuda::joins_directions(problem) &&
          is_aligned_matrix(problem.tensors[BENCHRNN_DST_LAYER]) &&
          cuda::first_output_channel(problem, 1) % 8 == 0;
 }
@@ -74,6 +74,7 @@ Buffers::Buffers(const benchrnn_problem& problem, const Implementation& implemen
   stacks_in_output =
       sweeps_write_output && works_in_place(implementation.forward) && can_stack_in_output(problem);
   make_input();
+  if (cuda::joins_directions(problem)) make_joined_outputs();
   make_states();
   make_gates();
   make_recurrence_scratch();
@@ -114,9 +115,22 @@ View Buffers::make_series(const char* name, int64_t steps, int64_t channels, boo
 
 void Buffers::make_input() {
   if (!copies_input(problem_) && !widens()) return;
-  input =
-      make("the copy of src_layer", type, problem_.steps, problem_.batch, problem_.input_channels,
-           problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
+  input = make("the copy of src_layer", type, problem_.steps, problem_.batch,
+               widens() ? cuda::most_input_channels(problem_) : problem_.input_channels,
+               problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
+}
+
+// In inference the layers take two by turns.
+void Buffers::make_joined_outputs() {
+  const bool trains = problem_.purpose != BENCHRNN_INFERENCE;
+  for (size_t layer = 0; layer + 1 < layers.size(); ++layer) {
+    layers[layer].joined_output =
+        trains || layer < 2
+            ? make("a layer's output", problem_.tensors[BENCHRNN_SRC_LAYER].type, problem_.steps,
+                   problem_.batch, cuda::layer_input_channels(problem_, 1),
+                   trains ? Life::workspace : Life::scratch)
+            : layers[layer - 2].joined_output;
+  }
 }
 
 // In inference the layers share one series of states, or take two by turns. If nothing reads them
@@ -124,7 +138,9 @@ void Buffers::make_input() {
 void Buffers::make_states() {
   const bool trains = problem_.purpose != BENCHRNN_INFERENCE;
   const bool is_stepwise = implementation_.forward.as<Stepwise>() != nullptr;
-  const bool are_read = trains || !sweeps_write_output || (layers.size() > 1 && !stacks_in_output);
+  const bool are_read =
+      trains || !sweeps_write_output ||
+      (layers.size() > 1 && !stacks_in_output && !cuda::joins_directions(problem_));
   const size_t series = works_in_place(implementation_.forward) ? 1 : 2;
   for (size_t layer = 0; layer < layers.size(); ++layer) {
     const bool is_read = trains || (layer + 1 < layers.size() ? are_read : !sweeps_write_output);
@@ -188,6 +204,8 @@ void Buffers::make_recurrence_scratch() {
       packed_size = std::max(packed_size, directions * tiling->packed_bytes());
     if (const auto* tiling = pass.as<fused::Tiling>())
       packed_size = std::max(packed_size, tiling->scratch_bytes);
+    if (const auto* tiling = pass.as<wide::Tiling>())
+      packed_size = std::max(packed_size, tiling->scratch_bytes);
     packs_each_layer |= pass.is_wavefront && pass.as<cluster::Tiling>() != nullptr;
     has_steps |= pass.as<Stepwise>() != nullptr;
     has_sweeps |= pass.sweep_steps < problem_.steps;
@@ -214,7 +232,7 @@ void Buffers::make_recurrence_scratch() {
       }
       if (!packed || packs_each_layer) packed = make_bytes("the packed weights", packed_size);
       turned = make_turned(turns, problem_.state_channels);
-      turned_input = make_turned(turns_input, problem_.input_channels);
+      turned_input = make_turned(turns_input, cuda::most_input_channels(problem_));
       if (has_steps) step = make_step_buffers();
     }
     layer.between_sweeps = between;
@@ -252,10 +270,13 @@ void Buffers::make_gradient_scratch() {
     diff_input = series("the copy of diff_src_layer", BENCHRNN_F32, 1, problem.input_channels);
   }
   const bool input_serves = cuda::direction_count(problem) == 1 &&
+                            problem.stack == BENCHRNN_APART &&
                             is_aligned_matrix(problem.tensors[BENCHRNN_DIFF_SRC_LAYER]);
   if (problem.layers > 1 && !input_serves) {
-    diff_between_layers = series("the gradient between layers", BENCHRNN_F32,
-                                 cuda::direction_count(problem), problem.output_channels);
+    diff_between_layers =
+        series("the gradient between layers", BENCHRNN_F32,
+               cuda::joins_directions(problem) ? 1 : cuda::direction_count(problem),
+               cuda::layer_input_channels(problem, 1));
   }
   if (cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION)) {
     diff_projected = series("the projection's gradient", storage_type(problem),

@@ -17,6 +17,7 @@ struct LayerBuffers {
   View cells;   // likewise
   View gates;
   View inner;
+  View joined_output;  // what the next layer reads, if that is both directions
 
   View between_sweeps;        // h and c, for each direction
   View packed_weights;        // and the fused kernel's other scratch
@@ -47,7 +48,7 @@ class Buffers {
 
   std::vector<LayerBuffers> layers;
   std::vector<QueueScratch> queues;
-  View input;                // src_layer as a matrix, when it is not one
+  View input;                // src_layer as a matrix when it is not one, or an 8-bit input in f32
   View diff_input;           // likewise
   View diff_between_layers;  // absent if the input's gradient serves
   View diff_projected;
@@ -72,6 +73,7 @@ class Buffers {
   View make_series(const char* name, int64_t steps, int64_t channels, bool is_kept);
   StepBuffers make_step_buffers();
   void make_input();
+  void make_joined_outputs();
   void make_states();
   void make_gates();
   void make_recurrence_scratch();

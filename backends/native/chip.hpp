@@ -11,14 +11,15 @@
 
 namespace benchrnn::native {
 
-constexpr int kClusterSizes = 5;  // 1, 2, 4, 8 and 16 blocks
+constexpr int kMostClusterBlocks = 16;
+using ClusterCounts = std::array<int, kMostClusterBlocks + 1>;
 
 struct Chip {
   int multiprocessors;
   int shared_bytes;  // for one block
   bool launches_cooperatively;
   bool is_hopper;
-  std::array<int, kClusterSizes> clusters{};  // that run at once, of each size
+  ClusterCounts clusters{};  // that run at once, by their number of blocks
 };
 
 constexpr int divide_up(int value, int divisor) { return ((value - 1) / divisor) + 1; }

@@ -1,5 +1,6 @@
 #include "native/gradients.hpp"
 
+#include "cuda/copy.hpp"
 #include "cuda/problem.hpp"
 #include "native/reductions.hpp"
 
@@ -26,12 +27,11 @@ void sum_vector_gradients(const Wiring& wiring, int direction, const Sweep& swee
 
 }  // namespace
 
-// Both directions read the first layer's input.
 void propagate_to_input(const Wiring& wiring, const std::vector<Sweep>& sweeps, Gemm& gemm) {
   for (int direction = 0; const Sweep& sweep : sweeps) {
     gemm.multiply(own_steps(wiring.diff_input(direction), sweep), input_gates(sweep),
                   sweep.weights_layer.transposed(),
-                  wiring.layer == 0 && direction == 1 ? Update::add : Update::overwrite);
+                  wiring.common_input() && direction == 1 ? Update::add : Update::overwrite);
     ++direction;
   }
 }
@@ -58,6 +58,12 @@ void add_parameter_tasks(const Wiring& wiring, int direction, const Sweep& sweep
   if (sweep.weights_projection) {
     sum(wiring.matrix(BENCHRNN_DIFF_WEIGHTS_PROJECTION, direction), sweep.inner,
         sweep.diff_projected);
+  }
+  if (const View unused = wiring.unused_gradient(direction);
+      unused.dims[1] > 0 && update == Update::overwrite) {
+    tasks.emplace_back([=](const Queue& queue) {
+      cuda::copy(unused.strides[1] == 1 ? unused.transposed() : unused, {}, {}, queue.stream);
+    });
   }
   tasks.emplace_back(
       [=](Queue& queue) { sum_vector_gradients(wiring, direction, sweep, update, queue); });

@@ -50,6 +50,7 @@ std::string family_of(const Schedule& schedule) {
     name = tiling->exchange == Exchange::block ? "persistent:block" : "persistent:grid";
   if (schedule.as<cluster::Tiling>() != nullptr) name = "cluster";
   if (schedule.as<fused::Tiling>() != nullptr) name = "fused";
+  if (schedule.as<wide::Tiling>() != nullptr) name = "wide";
   return schedule.is_wavefront ? name + "+wavefront" : name;
 }
 

@@ -26,6 +26,8 @@ Implementation negotiate(benchrnn_problem& problem, const benchrnn_host& host) {
 
 class Backend {
  public:
+  static constexpr uint32_t kFeatures = BENCHRNN_JOINED_STACKS | BENCHRNN_NO_BIAS;
+
   static std::string describe(const benchrnn_device& wanted) {
     const cuda::Device& device = cuda::use_device(wanted);
     return "native kernels with cuBLASLt " + std::to_string(cublasLtGetVersion()) + " on " +

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "cuda/problem.hpp"
+#include "native/fitted.hpp"
 #include "native/layouts.hpp"
 #include "native/single_step.hpp"
 
@@ -59,8 +60,10 @@ class Planner {
       return all_;
     }
     for (const Arithmetic arithmetic : arithmetics(problem_)) {
-      if (!cuda::is_vanilla_gru(problem_.cell)) add_persistent(arithmetic);
-      if (!has_peephole) add_clusters(arithmetic);
+      add_persistent(arithmetic);
+      if (has_peephole) continue;
+      add_clusters(arithmetic);
+      if (arithmetic != Arithmetic::scalar_f32) add_wide(arithmetic);
     }
     return all_;
   }
@@ -68,17 +71,18 @@ class Planner {
  private:
   [[nodiscard]] double multiplies_per_nanosecond() const {  // on each multiprocessor
     const Products products = fastest_products(problem_, chip_);
-    if (products == Products::tf32) return 900;
-    if (products == Products::split_tf32) return 320;
-    return bytes_ == 2 ? 1700 : 150;
+    if (products == Products::tf32) return fitted(900);
+    if (products == Products::split_tf32) return fitted(320);
+    return bytes_ == 2 ? fitted(1700) : 150;
   }
 
   // Of one layer's input product, or its gradient, for each step.
   [[nodiscard]] double input_product() const {
     const double sums = 1.0 * directions_ * batch_ * gates_ * units_;
-    const double multiplies = sums * static_cast<double>(problem_.input_channels);
-    return std::max(multiplies / (1.2 * multiplies_per_nanosecond() * chip_.multiprocessors),
-                    sums * bytes_ / 1600);
+    const double multiplies = sums * input_channels_;
+    return std::max(
+        multiplies / (fitted(1.2) * multiplies_per_nanosecond() * chip_.multiprocessors),
+        sums * bytes_ / fitted(1600));
   }
 
   // Inference holds the gates of only some steps. A further sweep costs some microseconds, so it
@@ -97,7 +101,7 @@ class Planner {
   void add(Schedule schedule, double start, double step) {
     schedule.sweep_steps = longest_sweep(schedule.takes_input());
     if (!schedule.takes_input()) {
-      start += kLaunch;
+      start += launch_;
       step += input_product();
     }
     const int64_t sweeps = ((problem_.steps - 1) / schedule.sweep_steps) + 1;
@@ -110,10 +114,10 @@ class Planner {
   void add_wavefronts(Schedule schedule, double start, double step) {
     const double host = problem_.execution == BENCHRNN_GRAPH ? 0 : 12000 * layers_;
     schedule.is_wavefront = true;
-    start += 1900;
+    start += fitted(1900);
     if (!schedule.takes_input()) {
-      start += kLaunch;
-      step += (1 + (1.1 * (layers_ - 1))) * input_product();
+      start += launch_;
+      step += (1 + (fitted(1.1) * (layers_ - 1))) * input_product();
     }
     const int64_t longest = longest_sweep(schedule.takes_input());
     for (int64_t sweeps = 2; sweeps <= std::min<int64_t>(problem_.steps, 1024); sweeps *= 2) {
@@ -127,38 +131,40 @@ class Planner {
   }
 
   [[nodiscard]] bool may_be_wavefront() const {
-    return problem_.layers > 1 && problem_.layers <= kMostWavefrontLayers;
+    return problem_.layers > 1 && problem_.layers <= kMostWavefrontLayers &&
+           !cuda::joins_directions(problem_);
   }
 
   // Launches, the product's arithmetic and the reading of its weights.
   void add_stepwise() {
-    if (pass_ == BENCHRNN_FORWARD && is_single_step(problem_))
+    if (pass_ == BENCHRNN_FORWARD ? is_single_step(problem_) : has_single_step_backward(problem_))
       return add({Stepwise{}}, 0, 3000.0 * directions_);
     const bool is_split = fastest_products(problem_, chip_) == Products::split_tf32;
     const double weights = static_cast<double>(problem_.state_channels * problem_.hidden_channels) *
                            gates_ / chip_.multiprocessors;
     const double product =
         weights *
-        (((is_split ? 1.5 : 0.56) * batch_ / multiplies_per_nanosecond()) + (0.01 * bytes_));
+        (((is_split ? fitted(1.5) : fitted(0.56)) * batch_ / multiplies_per_nanosecond()) +
+         (fitted(0.01) * bytes_));
     // cuBLASLt's kernels for such rows are slow.
     const bool is_unaligned = !is_split && units_ * bytes_ % 16 != 0;
     const double unaligned = is_unaligned ? std::min(18 * product, 25000 + (3 * product)) : 0;
-    const double work = product + unaligned + (0.0034 * batch_ * units_);
+    const double work = product + unaligned + (fitted(0.0034) * batch_ * units_);
     const int products = projects_ || cuda::is_vanilla_gru(problem_.cell) ? 2 : 1;
-    constexpr double kStart = 2700, kStartAmongOthers = 25000;
-    const double latency = (is_split ? 8700 : 7400) + (pass_ == BENCHRNN_BACKWARD ? 2000 : 0);
+    const double latency =
+        (is_split ? fitted(8700) : fitted(7400)) + (pass_ == BENCHRNN_BACKWARD ? fitted(2000) : 0);
     double launches = is_split ? 20000 : 12000;
     if (problem_.execution == BENCHRNN_GRAPH) launches = 0;
     const double step = directions_ * std::max(products * launches, (products * latency) + work);
-    add({Stepwise{}}, kStart, step);
+    add({Stepwise{}}, fitted(2700), step);
     // In inference the layers share their states, and always a projection's gradient. Larger
     // steps fill the GPU alone, and would push each other out of the L2 cache.
     constexpr int64_t kMostCells = 1 << 18;
     if (may_be_wavefront() && !projects_ && problem_.purpose != BENCHRNN_INFERENCE &&
         int64_t{batch_} * units_ <= kMostCells) {
-      const double overlapped = is_split ? 1700 + work : 500 + (0.8 * work);
+      const double overlapped = is_split ? fitted(1700) + work : fitted(500) + (fitted(0.8) * work);
       add_wavefronts(
-          {Stepwise{}}, kStartAmongOthers,
+          {Stepwise{}}, fitted(25000),
           std::max(step, layers_ * directions_ * std::max(products * launches, overlapped)));
     }
   }
@@ -170,21 +176,24 @@ class Planner {
                                 .batch = batch_,
                                 .units = units_,
                                 .sums_per_unit = is_forward ? gates_ : 1,
-                                .depth = is_forward ? units_ : gates_ * units_};
-    constexpr double kSlowerStart = 3700;  // than its own estimate, which only ranks its tilings
+                                .depth = is_forward ? units_ : gates_ * units_,
+                                .products = turns_};
     for (const Tiling& tiling : tilings(recurrence, chip_)) {
       const double start = sweep_nanoseconds(tiling, 0);
-      add({tiling}, start + kSlowerStart, sweep_nanoseconds(tiling, 1) - start);
+      add({tiling}, start, sweep_nanoseconds(tiling, 1) - start);
     }
   }
 
   void add_clusters(Arithmetic arithmetic) {
+    const auto has_whole_pieces = [&](int64_t layer) {
+      return cuda::layer_input_channels(problem_, layer) * bytes_ % 16 == 0;
+    };
     const bool may_take_input = pass_ == BENCHRNN_FORWARD && problem_.cell == BENCHRNN_LSTM &&
-                                input_channels_ * bytes_ % 16 == 0;
+                                has_whole_pieces(0) && has_whole_pieces(problem_.layers - 1);
     cluster::Work work{.arithmetic = arithmetic,
                        .pass = pass_,
                        .gates = gates_,
-                       .products = cuda::is_vanilla_gru(problem_.cell) ? 2 : 1,
+                       .products = turns_,
                        .units = units_,
                        .batch = batch_,
                        .allows_wide_units = has_aligned_outputs(problem_, cluster::kWideUnits)};
@@ -199,6 +208,12 @@ class Planner {
       for (const cluster::Tiling& tiling : cluster::tilings(work, chip_))
         add_wavefronts({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
     }
+  }
+
+  void add_wide(Arithmetic arithmetic) {
+    const wide::Work work{arithmetic, pass_, gates_, turns_, units_, batch_, directions_};
+    for (const wide::Tiling& tiling : wide::tilings(work, chip_))
+      add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
   }
 
   void add_fused() {
@@ -229,19 +244,19 @@ class Planner {
     }
   }
 
-  static constexpr double kLaunch = 1800;
-
   const benchrnn_problem& problem_;
   benchrnn_pass pass_;
   const Chip& chip_;
   int directions_ = cuda::direction_count(problem_);
   int gates_ = cuda::gate_count(problem_.cell);
+  int turns_ = cuda::is_vanilla_gru(problem_.cell) ? 2 : 1;
   int batch_ = static_cast<int>(problem_.batch);
   int units_ = static_cast<int>(problem_.hidden_channels);
-  int input_channels_ = static_cast<int>(problem_.input_channels);
+  int input_channels_ = static_cast<int>(cuda::most_input_channels(problem_));
   int bytes_ = operand_bytes(arithmetics(problem_).front());
   double layers_ = static_cast<double>(problem_.layers);
   double steps_ = static_cast<double>(problem_.steps);
+  double launch_ = fitted(1800);
   bool projects_ = cuda::has(problem_, BENCHRNN_WEIGHTS_PROJECTION);
   std::vector<Schedule> all_;
 };

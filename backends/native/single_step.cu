@@ -50,7 +50,125 @@ __global__ void single_step_kernel(const __grid_constant__ Sweep sweep) {
   write_final_state(sweep, true, row, unit, outputs.carried);
 }
 
+constexpr int kBlockLines = 4, kLineThreads = 64;
+
+// By row and then by gate and unit. The direct part of the state's gradient comes as a fifth gate.
+template <class Cell, class T>
+__device__ void retreat_all_cells(const Sweep& sweep, float* diff_sums) {
+  const int units = sweep.hidden_channels;
+  for (int cell = threadIdx.x; cell < sweep.batch * units; cell += blockDim.x) {
+    const int row = cell / units, unit = cell % units;
+    const BackwardStep<Cell, T, WideAddressing<1>> step(sweep, unit);
+    const float product = 0;
+    const auto out = step.compute(
+        step.operands(step.fetch({0, row}), 0, &product, initial_state(sweep, false, row, unit)), 0,
+        true);
+#pragma unroll
+    for (int slot = 0; slot < 5; ++slot)
+      diff_sums[(row * 5 + slot) * units + unit] =
+          slot < 4 ? out.diff_sums[slot % 4] : out.carried.h;
+    if (blockIdx.x + blockIdx.y == 0) write(sweep.diff_src_iter_c, 0, row, unit, out.carried.c);
+  }
+  __syncthreads();
+}
+
+__device__ void sum_bias(const Sweep& sweep, const StepGradients& gradients,
+                         const float* diff_sums) {
+  const View& bias = gradients.bias;
+  const int units = sweep.hidden_channels;
+  for (int column = threadIdx.x; column < bias.dims[1] * units; column += blockDim.x) {
+    float sum = 0;
+    for (int row = 0; row < sweep.batch; ++row) sum += diff_sums[row * 5 * units + column];
+    if (gradients.adds) sum += read(bias, 0, column / units, column % units);
+    write(bias, 0, column / units, column % units, sum);
+  }
+}
+
+// A block takes some lines of the input weights or of the recurrent ones, or else the bias.
+template <class Cell, class T>
+__global__ void single_step_backward_kernel(const __grid_constant__ Sweep sweep,
+                                            const __grid_constant__ StepGradients gradients) {
+  constexpr int kTogether = 8;  // columns whose loads are in flight at once
+  extern __shared__ float diff_sums[];
+  __shared__ float partials[kMostSingleStepRows][kBlockLines * kLineThreads / 32][kBlockLines];
+  const bool is_iter = blockIdx.y == 1;
+  const View& weights = is_iter ? sweep.weights_iter : sweep.weights_layer;
+  const View& diff_weights = is_iter ? gradients.weights_iter : gradients.weights_layer;
+  const int units = sweep.hidden_channels, lines = weights.dims[1];
+  const int line = blockIdx.x * kBlockLines + threadIdx.x % kBlockLines;
+  const bool takes_bias = is_iter && blockIdx.x == gridDim.x - 1;
+  if (!takes_bias && blockIdx.x * kBlockLines >= lines) return;
+  float operands[kMostSingleStepRows], sums[kMostSingleStepRows] = {};
+#pragma unroll
+  for (int row = 0; row < kMostSingleStepRows; ++row) {
+    const View& operand = is_iter ? sweep.previous_state : sweep.input;
+    operands[row] =
+        row < sweep.batch && line < lines ? float{element<T>(operand, {0, row}, line)} : 0;
+  }
+  retreat_all_cells<Cell, T>(sweep, diff_sums);
+  if (takes_bias) return sum_bias(sweep, gradients, diff_sums);
+  const int columns = line < lines ? Cell::kGates * units : 0;
+  const auto gradient_at = [&](int column) -> float& {
+    return reinterpret_cast<float*>(
+        diff_weights.data)[cuda::offset_of(diff_weights, 0, line, column)];
+  };
+  for (int first = threadIdx.x / kBlockLines; first < columns; first += kTogether * kLineThreads) {
+    T own_weights[kTogether];
+    float earlier[kTogether];
+#pragma unroll
+    for (int at = 0; at < kTogether; ++at) {
+      const int column = min(first + at * kLineThreads, columns - 1);
+      own_weights[at] =
+          reinterpret_cast<const T*>(weights.data)[cuda::offset_of(weights, 0, line, column)];
+      earlier[at] = gradients.adds && first + at * kLineThreads < columns ? gradient_at(column) : 0;
+    }
+#pragma unroll
+    for (int at = 0; at < kTogether; ++at) {
+      const int column = first + at * kLineThreads;
+      if (column >= columns) break;
+      const int skipped = is_iter && column >= 2 * units ? (Cell::iter_slot(2) - 2) * units : 0;
+      float gradient = 0;
+#pragma unroll
+      for (int row = 0; row < kMostSingleStepRows && row < sweep.batch; ++row) {
+        const float diff_sum = diff_sums[row * 5 * units + column + skipped];
+        gradient += operands[row] * diff_sum;
+        sums[row] += static_cast<float>(own_weights[at]) * diff_sum;
+      }
+      gradient_at(column) = earlier[at] + gradient;
+    }
+  }
+#pragma unroll
+  for (int row = 0; row < kMostSingleStepRows && row < sweep.batch; ++row) {
+    for (int distance = 16; distance >= kBlockLines; distance /= 2)
+      sums[row] += __shfl_xor_sync(~0U, sums[row], distance);
+    if (threadIdx.x % 32 < kBlockLines)
+      partials[row][threadIdx.x / 32][threadIdx.x % 32] = sums[row];
+  }
+  __syncthreads();
+  const int row = threadIdx.x / kBlockLines;
+  if (row >= sweep.batch || line >= lines) return;
+  float sum = is_iter ? diff_sums[(row * 5 + 4) * units + line] : 0;
+  for (const auto& of_warp : partials[row]) sum += of_warp[threadIdx.x % kBlockLines];
+  write(is_iter ? sweep.diff_src_iter : gradients.input, 0, row, line, sum);
+}
+
 }  // namespace
+
+void backward_single_step(const Sweep& sweep, const StepGradients& gradients, cudaStream_t stream) {
+  const auto blocks_for = [](int64_t lines) { return (lines - 1) / kBlockLines + 1; };
+  const dim3 blocks(std::max(blocks_for(sweep.input.dims[2]), blocks_for(sweep.state_channels) + 1),
+                    2);
+  const size_t shared_bytes = sizeof(float) * 5 * sweep.batch * sweep.hidden_channels;
+  with_cell(sweep.cell, [&]<class Cell>(Cell) {
+    with_type(sweep.gates.type, [&]<class T>(T) {
+      if constexpr (!std::is_same_v<Cell, VanillaGru>) {
+        single_step_backward_kernel<Cell, T>
+            <<<blocks, kBlockLines * kLineThreads, shared_bytes, stream>>>(sweep, gradients);
+      }
+    });
+  });
+  cuda::check_launch("launching a single step's backward");
+}
 
 void forward_single_step(const Sweep& sweep, cudaStream_t stream) {
   const dim3 blocks((sweep.hidden_channels - 1) / kWarps + 1, sweep.batch);

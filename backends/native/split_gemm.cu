@@ -1,9 +1,13 @@
+// The left matrix goes straight to the registers of the warps that multiply, and the right one
+// through shared memory. The order of a sum's terms is free: within a tile of depth, the product
+// takes term 16 j + 4 q + e as term q of piece 4 j + e, so that a lane reads whole vectors.
 #include "native/split_gemm.hpp"
 
 #include <algorithm>
 
 #include "cuda/error.hpp"
-#include "native/split.cuh"
+#include "native/mbarrier.cuh"
+#include "native/shared.cuh"
 #include "native/warpgroup.cuh"
 
 namespace benchrnn::native {
@@ -15,8 +19,7 @@ constexpr int kGroupThreads = 128;  // two warpgroups multiply, and two load
 constexpr int kThreads = 4 * kGroupThreads;
 constexpr int kTileRows = 128;
 constexpr int kTileDepth = kLineBytes / sizeof(float);
-constexpr int kTileAlignment = 1024;
-constexpr int kStages = 2;
+constexpr int kStages = 4;
 
 // The rows of the left matrix, or the columns of the right.
 struct Lines {
@@ -33,203 +36,243 @@ struct Product {
   bool add;
 };
 
-// Carries a block's lines through registers into shared memory, every other tile of depth. A
-// thread has pieces of four terms, chosen so that a warp reads neighbouring addresses.
-template <int kLines>
-class TileLoader {
-  static constexpr int kLinesAtOnce = kGroupThreads / 8;
-  static constexpr int kPieces = kLines * 8 / kGroupThreads;
-
+// A thread's corner of a matrix, which moves along the depth. One of the two strides is 1.
+class Cursor {
  public:
-  static constexpr int kBytes = kLines * kLineBytes;
+  __device__ Cursor(const Lines& lines, int64_t line, int64_t first_term, int term, int terms)
+      : first_(lines.data + line * lines.stride + (first_term + term) * lines.depth_stride),
+        pitch_(lines.depth_stride == 1 ? lines.stride : lines.depth_stride),
+        lines_(max(int64_t{0}, min(lines.count - line, int64_t{kTileRows}))),
+        terms_(terms - term),
+        along_depth_(lines.depth_stride == 1),
+        is_aligned_(pitch_ % 4 == 0 && reinterpret_cast<uint64_t>(lines.data) % 16 == 0) {}
 
-  __device__ TileLoader(const Lines& lines, int64_t first_line, int64_t first_term, int terms)
-      : depth_stride_(lines.depth_stride) {
-    const bool along_depth = lines.depth_stride == 1;
-    const int thread = threadIdx.x % kGroupThreads;
-    const int line = along_depth ? thread / 8 : thread % 16;
-    const int piece = along_depth ? thread % 8 : thread / 16;
-    source_ =
-        lines.data + (first_line + line) * lines.stride + (first_term + piece * 4) * depth_stride_;
-    piece_stride_ = kLinesAtOnce * lines.stride;
-    lines_left_ = min(int64_t{kLines}, lines.count - first_line) - line;
-    terms_left_ = terms - piece * 4;
-    offset_ = swizzled(line, piece);
-    in_vectors_ =
-        along_depth && lines.stride % 4 == 0 && reinterpret_cast<uint64_t>(source_) % 16 == 0;
-  }
-
-  __device__ void load() {
-    const bool whole = in_vectors_ && terms_left_ >= 4;
-    const int terms = terms_left_;
+  // Fills `values` with kCount runs of kLength adjacent elements. `corner_of` gives a run's line
+  // and term, and the last run's are the greatest. What lies outside the matrix reads as zeros.
+  template <bool kAlongDepth, int kCount, int kLength>
+  __device__ __forceinline__ void read(uint32_t* values, const auto& corner_of) const {
+    // The compiler would otherwise keep every run's offset in registers.
+    const auto each_run = [&](const auto& action) {
+      const uint32_t* from = first_;
 #pragma unroll
-    for (int index = 0; index < kPieces; ++index) pieces_[index] = {};
-    if (whole) {
-      each_piece([&](uint4& piece, const uint32_t* from) {
-        piece = __ldg(reinterpret_cast<const uint4*>(from));
-      });
-    } else {
-      each_piece([&](uint4& piece, const uint32_t* from) {
-        if (terms > 0) piece.x = __ldg(from);
-        if (terms > 1) piece.y = __ldg(from + depth_stride_);
-        if (terms > 2) piece.z = __ldg(from + 2 * depth_stride_);
-        if (terms > 3) piece.w = __ldg(from + 3 * depth_stride_);
+      for (int run = 0; run < kCount; ++run) {
+        const int2 corner = corner_of(run), next = corner_of(run + 1);
+        const int lines = next.x - corner.x, terms = next.y - corner.y;
+        action(values + run * kLength, from, corner);
+        from += kAlongDepth ? lines * pitch_ + terms : terms * pitch_ + lines;
+        asm volatile("" : "+l"(from));
+      }
+    };
+    const auto is_inside = [&](int2 corner, int word) {
+      return corner.x + (kAlongDepth ? 0 : word) < lines_ &&
+             corner.y + (kAlongDepth ? word : 0) < terms_;
+    };
+    if (is_aligned_ && is_inside(corner_of(kCount - 1), kLength - 1)) {
+      return each_run([](uint32_t* to, const uint32_t* from, int2) {
+        const auto whole =
+            __ldg(reinterpret_cast<const std::conditional_t<kLength == 4, uint4, uint2>*>(from));
+        memcpy(to, &whole, sizeof whole);
       });
     }
-    source_ += kStages * kTileDepth * depth_stride_;
-    terms_left_ -= kStages * kTileDepth;
+    each_run([&](uint32_t* to, const uint32_t* from, int2 corner) {
+#pragma unroll
+      for (int word = 0; word < kLength; ++word)
+        to[word] = is_inside(corner, word) ? __ldg(from + word) : 0;
+    });
   }
 
-  // The tile of rounded values, and after it that of their rests.
-  __device__ void store(std::byte* tiles) const {
-#pragma unroll
-    for (int index = 0; index < kPieces; ++index) {
-      uint4 values = pieces_[index], rests;
-      split(values, rests);
-      std::byte* place = tiles + offset_ + index * kLinesAtOnce * kLineBytes;
-      *reinterpret_cast<uint4*>(place) = values;
-      *reinterpret_cast<uint4*>(place + kBytes) = rests;
-    }
+  __device__ void advance(int terms) {
+    first_ += along_depth_ ? terms : terms * pitch_;
+    terms_ -= terms;
   }
 
  private:
-  template <class Action>
-  __device__ void each_piece(const Action& action) {
-    const uint32_t* from = source_;
-#pragma unroll
-    for (int index = 0; index < kPieces; ++index, from += piece_stride_) {
-      if (index * kLinesAtOnce < lines_left_) action(pieces_[index], from);
-    }
-  }
-
-  const uint32_t* source_;
-  int64_t depth_stride_, piece_stride_;
-  int terms_left_, lines_left_, offset_;
-  bool in_vectors_;
-  uint4 pieces_[kPieces];
+  const uint32_t* first_;
+  int64_t pitch_;
+  int lines_, terms_;
+  bool along_depth_, is_aligned_;
 };
 
+// A stage is a tile of rounded values, and after it that of their rests.
 template <int kColumns>
-constexpr int kStageBytes = 2 * (TileLoader<kTileRows>::kBytes + TileLoader<kColumns>::kBytes);
+struct Stage {
+  static constexpr int kTileBytes = kColumns * kLineBytes;
+  static constexpr int kSharedBytes = kStages * 2 * (kTileBytes + Mbarrier::kBytes);
 
-// The small terms come first, so that only the last four sums lose anything to truncation.
-template <int kColumns>
-__device__ void start_tile_product(const std::byte* stage, float (&sums)[kColumns / 2]) {
-  const uint32_t first = __cvta_generic_to_shared(stage);
-  const uint32_t left = first + threadIdx.x / 128 * 64 * kLineBytes;
-  const uint32_t right = first + 2 * TileLoader<kTileRows>::kBytes;
-  const auto multiply = [&](uint32_t left_tile, uint32_t right_tile, bool starts) {
-#pragma unroll
-    for (int byte = 0; byte < kLineBytes; byte += 32) {
-      warpgroup_multiply(sums, tile_descriptor(left_tile) + byte / 16,
-                         tile_descriptor(right_tile) + byte / 16, !starts || byte > 0);
-    }
-  };
-  warpgroup_begin();
-  multiply(left + TileLoader<kTileRows>::kBytes, right, true);
-  multiply(left, right + TileLoader<kColumns>::kBytes, false);
-  multiply(left, right, false);
-  warpgroup_commit();
-}
+  __device__ uint32_t tiles() const { return shared_address(tile % kStages * 2 * kTileBytes); }
+  __device__ Mbarrier filled() const {
+    return {shared_address(2 * (kStages * kTileBytes + tile % kStages * Mbarrier::kBytes))};
+  }
+  __device__ Mbarrier emptied() const { return {filled().address + Mbarrier::kBytes}; }
+  __device__ int parity() const { return tile / kStages % 2; }
 
-template <int kCount>
-__device__ void write_sums(const Product& product, int64_t first_row, int64_t first_column,
-                           float (&sums)[kCount]) {
-  const int64_t row = first_row + threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
-  const int64_t column = first_column + threadIdx.x % 4 * 2;
-  const int rows_left = min(product.left.count - row, int64_t{kTileRows});
-  const int columns_left = min(product.right.count - column, int64_t{2 * kCount});
-  float* own = product.result + blockIdx.y * product.part_stride + row * product.row_stride +
-               column * product.column_stride;
-  const auto each_sum = [&](const auto& action) {
-#pragma unroll
-    for (int index = 0; index < kCount; ++index) {
-      const int down = index / 2 % 2 * 8, across = index / 4 * 8 + index % 2;
-      if (down < rows_left && across < columns_left) {
-        action(sums[index], own[down * product.row_stride + across * product.column_stride]);
-      }
-    }
-  };
-  if (product.add) each_sum([](float& sum, const float& held) { sum += held; });
-  each_sum([](const float& sum, float& place) { place = sum; });
-}
+  template <class Words>
+  __device__ static void store(uint32_t address, Words values) {
+    Words rests;
+    split(values, rests);
+    shared_at<Words>(address) = values;
+    shared_at<Words>(address + kTileBytes) = rests;
+  }
 
-// Of both multiplying warpgroups and the one that loads the stage.
-enum class Barrier { filled = 1, emptied = 1 + kStages };
-
-__device__ void wait_at(Barrier barrier, int stage) {
-  asm volatile("bar.sync %0, %1;"
-               :
-               : "r"(static_cast<int>(barrier) + stage), "n"(3 * kGroupThreads)
-               : "memory");
-}
-
-__device__ void arrive_at(Barrier barrier, int stage) {
-  asm volatile("bar.arrive %0, %1;"
-               :
-               : "r"(static_cast<int>(barrier) + stage), "n"(3 * kGroupThreads)
-               : "memory");
-}
+  unsigned tile;  // of depth
+};
 
 // A block's share of the product.
 struct Share {
-  std::byte* stages;
   int64_t first_row, first_column, first_term;
   int terms;
 };
 
-// A warpgroup has one stage to itself. Its next tile waits in registers until the stage is free.
-template <int kColumns>
-__device__ void load_tiles(const Product& product, const Share& share) {
-  const int stage = threadIdx.x / kGroupThreads - 2;
-  const int skipped = stage * kTileDepth;
-  TileLoader<kTileRows> left(product.left, share.first_row, share.first_term + skipped,
-                             share.terms - skipped);
-  TileLoader<kColumns> right(product.right, share.first_column, share.first_term + skipped,
-                             share.terms - skipped);
-  std::byte* tiles = share.stages + stage * kStageBytes<kColumns>;
-  for (int term = skipped; term < share.terms; term += kStages * kTileDepth) {
-    left.load();
-    right.load();
-    if (term != skipped) wait_at(Barrier::emptied, stage);
-    left.store(tiles);
-    right.store(tiles + 2 * left.kBytes);
+// The two warpgroups take tiles by turns. One waits in registers until its stage is free.
+// Neighbouring lanes read neighbouring addresses, and store to different banks.
+template <int kColumns, bool kAlongDepth>
+__device__ __forceinline__ void load_tiles(const Product& product, const Share& share) {
+  constexpr int kRuns = kAlongDepth ? kColumns / 16 : 8;
+  const int thread = threadIdx.x % kGroupThreads;
+  const int line = kAlongDepth ? thread / 8 : thread / 4 * 4;
+  const int term = kAlongDepth ? thread % 8 * 4 : thread % 4;
+  Stage<kColumns> stage{threadIdx.x / kGroupThreads - 2};
+  Cursor cursor(product.right, share.first_column + line, share.first_term,
+                stage.tile * kTileDepth + term, share.terms);
+#pragma unroll 1
+  for (; stage.tile * kTileDepth < share.terms; stage.tile += 2, cursor.advance(2 * kTileDepth)) {
+    uint32_t values[4 * kRuns];
+    if (line < kColumns) {
+      cursor.read<kAlongDepth, kRuns, 4>(
+          values, [](int run) { return kAlongDepth ? int2{16 * run, 0} : int2{0, 4 * run}; });
+    }
+    stage.emptied().wait(stage.parity() ^ 1);
+    // The tiles are aligned, so xor moves to another piece of a line.
+    const uint32_t corner = stage.tiles() + (kAlongDepth ? swizzled(line, term / 16 * 4) + term % 16
+                                                         : swizzled(line, term));
+    if constexpr (kAlongDepth) {
+#pragma unroll
+      for (int at = 0; at < 4 * kRuns; ++at)
+        stage.store((corner ^ at % 4 * 16) + at / 4 * 16 * kLineBytes, values[at]);
+    } else if (line < kColumns) {
+#pragma unroll
+      for (int at = 0; at < 8; ++at) {
+        const uint32_t* first = values + at / 4 * 16 + at % 4;
+        stage.store((corner ^ at * 16) + at % 4 * kLineBytes,
+                    uint4{first[0], first[4], first[8], first[12]});
+      }
+    }
     publish_tiles();
-    arrive_at(Barrier::filled, stage);
+    stage.filled().arrive();
   }
 }
 
-template <int kColumns>
-__device__ void multiply_tiles(const Product& product, const Share& share) {
-  float sums[kColumns / 2] = {};
-  float part[kColumns / 2] = {};
-  for (int term = 0, stage = 0; term < share.terms; term += kTileDepth, stage ^= 1) {
-    wait_at(Barrier::filled, stage);
-    start_tile_product<kColumns>(share.stages + stage * kStageBytes<kColumns>, part);
-    warpgroup_wait(part);
-    if (term + kStages * kTileDepth < share.terms) arrive_at(Barrier::emptied, stage);
-#pragma unroll
-    for (int index = 0; index < kColumns / 2; ++index) sums[index] += part[index];
+// Lane 4 g + q has rows 2 g and the next of its warp's.
+__device__ int own_row() { return threadIdx.x / 4 * 2; }
+
+template <bool kAlongDepth>
+__device__ __forceinline__ void read_left(const Cursor& cursor, uint4 (&slices)[kLineSlices]) {
+  uint32_t values[16];
+  if constexpr (kAlongDepth) {
+    cursor.read<true, 4, 4>(values, [](int run) { return int2{run / 2, run % 2 * 16}; });
+  } else {
+    cursor.read<false, 8, 2>(values, [](int run) { return int2{0, run / 4 * 16 + run % 4}; });
   }
-  write_sums(product, share.first_row, share.first_column, sums);
+  const auto at = [&](int row, int piece) {
+    return values[kAlongDepth ? 8 * row + piece : 2 * piece + row];
+  };
+#pragma unroll
+  for (int slice = 0; slice < kLineSlices; ++slice)
+    slices[slice] = {at(0, 2 * slice), at(1, 2 * slice), at(0, 2 * slice + 1),
+                     at(1, 2 * slice + 1)};
+}
+
+template <int kCount>
+__device__ void write_sums(const Product& product, const Share& share, float (&sums)[kCount]) {
+  const int64_t row = share.first_row + own_row();
+  const int64_t column = share.first_column + threadIdx.x % 4 * 2;
+  const int rows_left = min(product.left.count - row, int64_t{kTileRows});
+  const int columns_left = min(product.right.count - column, int64_t{2 * kCount});
+  float* own = product.result + blockIdx.y * product.part_stride + row * product.row_stride +
+               column * product.column_stride;
+  const bool in_pairs = rows_left >= 2 && product.row_stride == 1 &&
+                        product.column_stride % 2 == 0 && reinterpret_cast<uint64_t>(own) % 8 == 0;
+  const auto each_column = [&](const auto& action) {
+#pragma unroll
+    for (int index = 0; index < kCount / 2; ++index) {
+      const int across = index / 2 * 8 + index % 2, at = index / 2 * 4 + index % 2;
+      if (across < columns_left && rows_left > 0)
+        action(sums[at], sums[at + 2], own + across * product.column_stride);
+    }
+  };
+  if (product.add) {
+    each_column([&](float& first, float& second, const float* held) {
+      first += held[0];
+      if (rows_left > 1) second += held[product.row_stride];
+    });
+  }
+  if (in_pairs)
+    return each_column([](float first, float second, float* place) {
+      *reinterpret_cast<float2*>(place) = {first, second};
+    });
+  each_column([&](float first, float second, float* place) {
+    place[0] = first;
+    if (rows_left > 1) place[product.row_stride] = second;
+  });
+}
+
+// The two warpgroups take the tensor cores by turns, so that one adds while the other multiplies.
+__device__ void await_turn(int warpgroup) {
+  asm volatile("bar.sync %0, 256;" : : "r"(1 + warpgroup) : "memory");
+}
+__device__ void give_turn(int warpgroup) {
+  asm volatile("bar.arrive %0, 256;" : : "r"(1 + warpgroup) : "memory");
+}
+
+template <int kColumns, bool kAlongDepth>
+__device__ __forceinline__ void multiply_tiles(const Product& product, const Share& share) {
+  const int warpgroup = __shfl_sync(~0U, threadIdx.x / kGroupThreads, 0);
+  Cursor cursor(product.left, share.first_row + own_row(), share.first_term, threadIdx.x % 4 * 4,
+                share.terms);
+  float sums[kColumns / 2] = {};
+  uint4 left[kLineSlices];
+  read_left<kAlongDepth>(cursor, left);
+  if (warpgroup == 1) give_turn(0);
+  Stage<kColumns> stage{0};
+#pragma unroll 1
+  do {
+    SplitProduct<kColumns> part(left);
+    cursor.advance(kTileDepth);
+    read_left<kAlongDepth>(cursor, left);
+    stage.filled().wait(stage.parity());
+    __syncwarp();
+    await_turn(warpgroup);
+    part.start(stage.tiles());
+    give_turn(1 - warpgroup);
+    part.add_to(sums);
+    if (threadIdx.x % 32 == 0) stage.emptied().arrive();
+  } while (++stage.tile * kTileDepth < share.terms);
+  __syncwarp();
+  if (warpgroup == 0) await_turn(0);
+  write_sums(product, share, sums);
 }
 
 template <int kColumns>
 __global__ void __launch_bounds__(kThreads, 1)
     split_product(const __grid_constant__ Product product) {
-  extern __shared__ std::byte memory[];
   const unsigned row_tiles = (product.left.count - 1) / kTileRows + 1;
   const int64_t first_term = blockIdx.y * product.part_depth;
-  const Share share{
-      memory + -static_cast<uint32_t>(__cvta_generic_to_shared(memory)) % kTileAlignment,
-      int64_t{blockIdx.x % row_tiles} * kTileRows, int64_t{blockIdx.x / row_tiles} * kColumns,
-      first_term, static_cast<int>(min(product.part_depth, product.depth - first_term))};
+  const Share share{int64_t{blockIdx.x % row_tiles} * kTileRows,
+                    int64_t{blockIdx.x / row_tiles} * kColumns, first_term,
+                    static_cast<int>(min(product.part_depth, product.depth - first_term))};
+  if (threadIdx.x < kStages) {
+    Stage<kColumns>{threadIdx.x}.filled().initialize(kGroupThreads);
+    Stage<kColumns>{threadIdx.x}.emptied().initialize(2 * kGroupThreads / 32);
+  }
+  __syncthreads();
   if (threadIdx.x < 2 * kGroupThreads) {
-    asm volatile("setmaxnreg.inc.sync.aligned.u32 152;");
-    multiply_tiles<kColumns>(product, share);
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 200;");
+    product.left.depth_stride == 1 ? multiply_tiles<kColumns, true>(product, share)
+                                   : multiply_tiles<kColumns, false>(product, share);
   } else {
-    asm volatile("setmaxnreg.dec.sync.aligned.u32 104;");
-    load_tiles<kColumns>(product, share);
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
+    product.right.depth_stride == 1 ? load_tiles<kColumns, true>(product, share)
+                                    : load_tiles<kColumns, false>(product, share);
   }
 }
 
@@ -285,7 +328,7 @@ void launch(const Product& whole, const View& workspace, int multiprocessors, cu
                size,
                false};
   }
-  constexpr int kSharedBytes = kStages * kStageBytes<kColumns> + kTileAlignment;
+  constexpr int kSharedBytes = Stage<kColumns>::kSharedBytes;
   cuda::check(cudaFuncSetAttribute(split_product<kColumns>,
                                    cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes),
               "reserving shared memory");
@@ -300,8 +343,9 @@ void launch(const Product& whole, const View& workspace, int multiprocessors, cu
 void multiply_split(const View& result, const View& left, const View& right, bool add,
                     const View& workspace, int multiprocessors, cudaStream_t stream) {
   const auto rows_of = [](const View& matrix) {
+    // The stride of an axis of one element says nothing.
     return Lines{reinterpret_cast<const uint32_t*>(matrix.data), matrix.dims[1], matrix.strides[1],
-                 matrix.strides[2]};
+                 matrix.dims[2] == 1 ? 1 : matrix.strides[2]};
   };
   const Product product{.left = rows_of(left),
                         .right = rows_of(right.transposed()),

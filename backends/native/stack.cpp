@@ -9,8 +9,8 @@
 #include "native/gradients.hpp"
 #include "native/layouts.hpp"
 #include "native/output.hpp"
-#include "native/persistent/kernel.hpp"
 #include "native/single_step.hpp"
+#include "native/wide/kernel.hpp"
 
 namespace benchrnn::native {
 namespace {
@@ -29,6 +29,14 @@ View turned_weights(const View& matrix, benchrnn_pass pass, const View& buffer) 
                                        aligned_length(weights.dims[2]))
                           .channels(0, weights.dims[2]);
   return is_forward ? turned.transposed() : turned;
+}
+
+StepGradients step_gradients(const Wiring& wiring) {
+  return {.input = wiring.diff_input(0),
+          .weights_layer = wiring.matrix(BENCHRNN_DIFF_WEIGHTS_LAYER, 0),
+          .weights_iter = wiring.matrix(BENCHRNN_DIFF_WEIGHTS_ITER, 0),
+          .bias = wiring.tensors.part(BENCHRNN_DIFF_BIAS, 0, 0),
+          .adds = wiring.problem.overwrite_gradients == 0};
 }
 
 }  // namespace
@@ -77,19 +85,24 @@ Stack::Layer Stack::layer_of(int64_t index, benchrnn_pass pass) const {
 }
 
 void Stack::forward() {
-  prepare_inputs();
+  widen_weights();
   std::vector<Layer> layers;
   for (int64_t index = 0; index < problem_.layers; ++index) {
     Layer& layer = layers.emplace_back(layer_of(index, BENCHRNN_FORWARD));
     for (Sweep& sweep : layer.whole) sweep.keeps_gates &= !implementation_.recomputes;
   }
   if (implementation_.forward.is_wavefront) {
+    copy_input(layers.front().wiring);
     run_wavefront(layers);
     queues_.join(problem_.layers);
-  } else {
-    for (const Layer& layer : layers) run_layer(layer);
+    finish_output(layers.back());
+    return;
   }
-  if (!buffers_.sweeps_write_output) finish_output(layers.back().whole);
+  for (const Layer& layer : layers) {
+    copy_input(layer.wiring);
+    run_layer(layer);
+    finish_output(layer);
+  }
 }
 
 void Stack::backward() {
@@ -101,6 +114,10 @@ void Stack::backward() {
   for (const Layer& layer : layers) {
     const int64_t index = layer.wiring.layer;
     if (implementation_.recomputes) recompute_layer(index);
+    if (layer.schedule.as<Stepwise>() != nullptr && has_single_step_backward(problem_)) {
+      backward_single_step(layer.whole[0], step_gradients(layer.wiring), stream_);
+      break;
+    }
     if (!is_wavefront) run_layer(layer);
     if (is_wavefront && index > 0) {
       for (const Task& task : gradient_tasks(layer)) task(queues_[index]);
@@ -114,12 +131,14 @@ void Stack::backward() {
   }
 }
 
-void Stack::prepare_inputs() const {
-  if (buffers_.input) {
-    const float shift = buffers_.widens() ? problem_.quantization.data_shift : 0;
-    cuda::copy(buffers_.input, tensors_.sequence(BENCHRNN_SRC_LAYER),
-               {.offset = -shift, .lengths = tensors_.lengths(), .zero_padding = true}, stream_);
-  }
+void Stack::copy_input(const Wiring& wiring) const {
+  if (!wiring.copies_input()) return;
+  const float shift = buffers_.widens() ? problem_.quantization.data_shift : 0;
+  cuda::copy(wiring.input(0), wiring.common_input(),
+             {.offset = -shift, .lengths = tensors_.lengths(), .zero_padding = true}, stream_);
+}
+
+void Stack::widen_weights() const {
   for (int id = 0; id < BENCHRNN_TENSOR_COUNT; ++id) {
     const View& wide = buffers_.wide_weights.at(id);
     if (!wide) continue;
@@ -164,18 +183,13 @@ void Stack::run_sweep(const Layer& layer, int64_t index, Queue& queue, const Que
       on.gemm.multiply(input_gates(part), own_steps(part.input, part), part.weights_layer);
     });
   }
-  Task pack;
-  if (const auto* tiling = schedule.as<cluster::Tiling>(); tiling != nullptr && index == 0) {
-    pack = [&, tiling](const Queue& on) {
-      cluster::pack_weights(parts, *tiling, layer.wiring.own().packed_weights.data, on.stream);
-    };
-  }
+  const Task prepare = preparation(layer, index == 0);
   if (schedule.is_wavefront) {
-    if (pack) pack(queue);
+    if (prepare) prepare(queue);
     if (feeder != nullptr) queue.follow(*feeder);
     for (const Task& task : tasks) task(queue);
   } else {
-    if (pack) tasks.push_back(pack);
+    if (prepare) tasks.push_back(prepare);
     queues_.run(tasks, buffers_.task_queues);
   }
   run_recurrence(layer, parts, index == 0, queue);
@@ -186,17 +200,53 @@ void Stack::run_sweep(const Layer& layer, int64_t index, Queue& queue, const Que
     propagate_to_input(layer.wiring, parts, queue.gemm);
 }
 
+Task Stack::preparation(const Layer& layer, bool is_first) const {
+  std::byte* packed = layer.wiring.own().packed_weights.data;
+  if (const auto* tiling = layer.schedule.as<cluster::Tiling>(); tiling != nullptr && is_first) {
+    return [=, &layer](const Queue& on) {
+      cluster::pack_weights(layer.whole, *tiling, packed, on.stream);
+    };
+  }
+  if (const auto* tiling = layer.schedule.as<wide::Tiling>()) {
+    return [=, &layer](const Queue& on) {
+      wide::clear_exchange(*tiling, packed, on.stream);
+      if (is_first) wide::pack_weights(layer.whole, *tiling, packed, on.stream);
+    };
+  }
+  return {};
+}
+
+// Forward's next layer needs both matrices. In backward, this layer's input weights are next. More
+// than a third of the L2 cache would not stay there.
+Upcoming Stack::upcoming_weights(const Layer& layer) const {
+  int64_t room = device_.properties.l2CacheSize / 3;
+  const auto range = [&](benchrnn_tensor_id id, int64_t index) -> Upcoming::Range {
+    const auto bytes = static_cast<int64_t>(span_bytes(problem_.tensors[id])) / problem_.layers;
+    if (index == problem_.layers || bytes > room) return {};
+    room -= bytes;
+    return {tensors_.part(id, index, 0).data, static_cast<int>(bytes)};
+  };
+  const int64_t index = layer.wiring.layer;
+  if (layer.pass == BENCHRNN_BACKWARD) return {range(BENCHRNN_WEIGHTS_LAYER, index)};
+  return {range(BENCHRNN_WEIGHTS_LAYER, index + 1), range(BENCHRNN_WEIGHTS_ITER, index + 1)};
+}
+
 void Stack::run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_first,
                            Queue& queue) const {
   const LayerBuffers& own = layer.wiring.own();
   if (const auto* tiling = layer.schedule.as<cluster::Tiling>())
     return cluster::run(sweeps, *tiling, own.packed_weights.data, queue.stream);
   if (const auto* tiling = layer.schedule.as<Tiling>())
-    return run_persistent(layer.pass, sweeps, *tiling, buffers_.ring, queue.stream);
+    return run_persistent(layer.pass, sweeps, *tiling, buffers_.ring, upcoming_weights(layer),
+                          queue.stream);
+  if (const auto* tiling = layer.schedule.as<wide::Tiling>())
+    return wide::run(sweeps, *tiling, own.packed_weights.data, queue.stream);
   for (int direction = 0; Sweep sweep : sweeps) {
     if (const auto* tiling = layer.schedule.as<fused::Tiling>()) {
-      fused::pack_weights(sweep, *tiling, own.packed_weights.data, queue.stream);
-      fused::run(sweep, *tiling, own.packed_weights.data, queue.stream);
+      const fused::Tiling narrowed =
+          fused::for_input(*tiling, static_cast<int>(sweep.input.dims[2]));
+      fused::pack_weights(sweep, narrowed, own.packed_weights.data, queue.stream);
+      fused::run(sweep, narrowed, own.packed_weights.data, queue.stream);
       continue;
     }
     if (const View turned = turned_weights(sweep.weights_iter, layer.pass,
@@ -209,16 +259,16 @@ void Stack::run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_fir
   }
 }
 
-void Stack::finish_output(const Sweeps& sweeps) const {
-  const View output = tensors_.sequence(BENCHRNN_DST_LAYER);
+void Stack::finish_output(const Layer& layer) const {
+  const Sweeps& sweeps = layer.whole;
+  const View output = layer.wiring.combined_output();
+  if (!output || buffers_.sweeps_write_output) return;
   if (problem_.direction == BENCHRNN_SUM) {
     write_output(output, sweeps[0], sweeps[1].next_state, stream_);
     return;
   }
-  for (int direction = 0; const Sweep& sweep : sweeps) {
-    const int64_t first = cuda::first_output_channel(problem_, direction++);
-    write_output(output.channels(first, sweep.output_channels), sweep, {}, stream_);
-  }
+  for (int direction = 0; const Sweep& sweep : sweeps)
+    write_output(layer.wiring.own_channels(output, direction++), sweep, {}, stream_);
 }
 
 void Stack::recompute_layer(int64_t index) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cuda/residence.hpp"
+#include "native/persistent/kernel.hpp"
 #include "native/queues.hpp"
 #include "native/wiring.hpp"
 
@@ -37,12 +38,16 @@ class Stack {
 
   [[nodiscard]] Layer layer_of(int64_t index, benchrnn_pass pass) const;
 
-  void prepare_inputs() const;
+  void widen_weights() const;
+  void copy_input(const Wiring& wiring) const;
   void run_layer(const Layer& layer);
   void run_wavefront(const std::vector<Layer>& layers);
   void run_sweep(const Layer& layer, int64_t index, Queue& queue, const Queue* feeder = nullptr);
+  // What a recurrence kernel needs done before a sweep, if anything, beside the input product.
+  [[nodiscard]] Task preparation(const Layer& layer, bool is_first) const;
+  [[nodiscard]] Upcoming upcoming_weights(const Layer& layer) const;
   void run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_first, Queue& queue) const;
-  void finish_output(const Sweeps& sweeps) const;
+  void finish_output(const Layer& layer) const;
   void recompute_layer(int64_t index);
   [[nodiscard]] static std::vector<Task> gradient_tasks(const Layer& layer);
 

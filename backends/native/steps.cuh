@@ -52,9 +52,9 @@ class StepBase {
       if (!Addressing::kMayBeLinear) channels_[lane].activations.linear = false;
     }
     const auto bias_of = [](Channel& channel) { return channel.bias; };
-    if (std::is_same_v<T, float> || sweep.bias.type == BENCHRNN_F32) {
+    if (sweep.bias && (std::is_same_v<T, float> || sweep.bias.type == BENCHRNN_F32)) {
       read_vectors<float, Cell::kKept>(sweep.bias, unit, bias_of);
-    } else {
+    } else if (sweep.bias) {
       read_vectors<T, Cell::kKept>(sweep.bias, unit, bias_of);
     }
     if (Addressing::kMayHavePeephole && Cell::kHasCell && sweep.weights_peephole)

@@ -51,6 +51,16 @@ struct alignas(sizeof(T) * kWidth) Pack<T, kWidth> {
   __device__ float operator[](int lane) const { return at(lane); }
 };
 
+// 16 bytes' worth of values that lie `stride` apart. Those past the first `count` are zeros.
+template <class T>
+__device__ Pack<T, 16 / sizeof(T)> read_piece(const T* first, int64_t stride, int count) {
+  constexpr int kCount = 16 / sizeof(T);
+  using Piece = Pack<T, kCount>;
+  if (count >= kCount && stride == 1 && reinterpret_cast<uint64_t>(first) % 16 == 0)
+    return *reinterpret_cast<const Piece*>(first);
+  return Piece::of([&](int at) { return at < count ? first[at * stride] : T{}; });
+}
+
 // For kernels that use an address once. A thread takes kChannels channels.
 template <int kChannels>
 struct WideAddressing {

@@ -61,16 +61,28 @@ View input_gates(const Sweep& sweep) {
   return own_steps(gates_of(sweep.gates, sweep, 0, cuda::gate_count(sweep.cell)), sweep);
 }
 
-View Wiring::own_channels(benchrnn_tensor_id id, int direction) const {
-  return tensors.sequence(id).channels(cuda::first_output_channel(problem, direction),
-                                       problem.output_channels);
+View Wiring::own_channels(const View& sequence, int direction) const {
+  return sequence.channels(cuda::first_output_channel(problem, direction), problem.output_channels);
+}
+
+View Wiring::combined_output() const {
+  return layer == problem.layers - 1 ? tensors.sequence(BENCHRNN_DST_LAYER) : own().joined_output;
+}
+
+View Wiring::common_input() const {
+  if (layer == 0) return tensors.sequence(BENCHRNN_SRC_LAYER);
+  return buffers.layers.at(static_cast<size_t>(layer - 1)).joined_output;
+}
+
+bool Wiring::copies_input() const {
+  return layer == 0 ? bool{buffers.input} : buffers.widens() && common_input();
 }
 
 Sweep Wiring::sweep(int direction) const {
   const LayerBuffers& history = own();
-  const bool is_last = layer == problem.layers - 1;
   const auto part = [&](benchrnn_tensor_id id) { return tensors.part(id, layer, direction); };
-  const bool writes_output = is_last ? buffers.sweeps_write_output : buffers.stacks_in_output;
+  const View output =
+      buffers.stacks_in_output ? tensors.sequence(BENCHRNN_DST_LAYER) : combined_output();
   return {
       .cell = problem.cell,
       .steps = static_cast<int>(problem.steps),
@@ -103,9 +115,8 @@ Sweep Wiring::sweep(int direction) const {
       .previous_cell = before_each_step(history.cells, problem, direction),
       .next_cell = after_each_step(history.cells, problem, direction),
       .inner = steps_of(history.inner, problem, direction),
-      .output = writes_output ? own_channels(BENCHRNN_DST_LAYER, direction) : View{},
-      .diff_output = is_last ? own_channels(BENCHRNN_DIFF_DST_LAYER, direction)
-                             : diff_between_layers(direction),
+      .output = output && buffers.sweeps_write_output ? own_channels(output, direction) : View{},
+      .diff_output = diff_output(direction),
       .diff_src_iter = part(BENCHRNN_DIFF_SRC_ITER),
       .diff_src_iter_c = part(BENCHRNN_DIFF_SRC_ITER_C),
       .diff_dst_iter = part(BENCHRNN_DIFF_DST_ITER),
@@ -142,24 +153,41 @@ View Wiring::matrix(benchrnn_tensor_id id, int direction) const {
     part.data = wide.channels(part.data - tensors.data(id), 1).data;
     part.type = wide.type;
   }
+  if (id == BENCHRNN_WEIGHTS_LAYER || id == BENCHRNN_DIFF_WEIGHTS_LAYER)
+    part.dims[0] = cuda::layer_input_channels(problem, layer);
   return problem.tensors[id].rank == 5 ? weights_matrix(part) : part;
 }
 
+View Wiring::unused_gradient(int direction) const {
+  const View used = matrix(BENCHRNN_DIFF_WEIGHTS_LAYER, direction);
+  return used.slice(1, used.dims[1], cuda::most_input_channels(problem) - used.dims[1]);
+}
+
 View Wiring::input(int direction) const {
-  if (layer == 0) return buffers.input ? buffers.input : tensors.sequence(BENCHRNN_SRC_LAYER);
-  if (buffers.stacks_in_output) return own_channels(BENCHRNN_DST_LAYER, direction);
+  if (const View common = common_input())
+    return copies_input() ? buffers.input.channels(0, common.dims[2]) : common;
+  if (buffers.stacks_in_output)
+    return own_channels(tensors.sequence(BENCHRNN_DST_LAYER), direction);
   const View& states = buffers.layers.at(static_cast<size_t>(layer - 1)).states;
   return after_each_step(states, problem, direction).channels(0, problem.output_channels);
 }
 
 View Wiring::diff_between_layers(int direction) const {
   if (!buffers.diff_between_layers) return tensors.sequence(BENCHRNN_DIFF_SRC_LAYER);
+  if (cuda::joins_directions(problem)) return buffers.diff_between_layers;
   return steps_of(buffers.diff_between_layers, problem, direction);
 }
 
 View Wiring::diff_input(int direction) const {
   if (layer > 0) return diff_between_layers(direction);
   return buffers.diff_input ? buffers.diff_input : tensors.sequence(BENCHRNN_DIFF_SRC_LAYER);
+}
+
+View Wiring::diff_output(int direction) const {
+  if (layer == problem.layers - 1)
+    return own_channels(tensors.sequence(BENCHRNN_DIFF_DST_LAYER), direction);
+  const View between = diff_between_layers(direction);
+  return cuda::joins_directions(problem) ? own_channels(between, direction) : between;
 }
 
 }  // namespace benchrnn::native

@@ -22,11 +22,19 @@ struct Wiring {
                               int64_t most_steps) const;
   // A weights tensor or its gradient, as inputs by outputs.
   [[nodiscard]] View matrix(benchrnn_tensor_id id, int direction) const;
-  // A direction's part of dst_layer or its gradient.
-  [[nodiscard]] View own_channels(benchrnn_tensor_id id, int direction) const;
+  // The rows of the input weights' gradient that a narrower layer of a joined stack leaves.
+  [[nodiscard]] View unused_gradient(int direction) const;
+  // A direction's part of a sequence that has the channels of dst_layer.
+  [[nodiscard]] View own_channels(const View& sequence, int direction) const;
+  // Where the layer's directions are combined, if they are.
+  [[nodiscard]] View combined_output() const;
+  // The input that both directions read, before any copy is made of it, if they do.
+  [[nodiscard]] View common_input() const;
+  [[nodiscard]] bool copies_input() const;
   [[nodiscard]] View input(int direction) const;
   [[nodiscard]] View diff_between_layers(int direction) const;
   [[nodiscard]] View diff_input(int direction) const;
+  [[nodiscard]] View diff_output(int direction) const;
 
   const benchrnn_problem& problem;
   const cuda::Device& device;

@@ -6,6 +6,9 @@ better execution mode. Launched directly, all of cuDNN's algorithms are tried
 (persist_dynamic up to batch 64). As a graph, the
 fastest of those is, and so is the standard one, which gains the most. An entry that lacks a pass is
 left out, and the exit status is then 1.
+
+Most of the time goes to cuDNN's slow algorithms. With --choices, only those algorithms and modes
+are timed that came within a tenth of cuDNN's best in an earlier run.
 """
 
 import argparse
@@ -24,6 +27,7 @@ from stored_run import PROGRAM, Record, cases_of, read_run
 INPUTS = Path(__file__).resolve().parents[2] / "inputs"
 MODES = ["direct", "graph"]
 MOST_DYNAMIC_BATCH = 64  # at larger ones, persist_dynamic takes too long to try
+CLOSE = 1.1  # to the best time, for --choices
 PASSES = {"inference": ["FWD_I"], "training": ["FWD_D", "BWD_DW"]}
 
 # An H100's ceilings. A step is at least one dependent product and cell in one multiprocessor.
@@ -40,13 +44,14 @@ def sizes_of(shape: str) -> dict[str, int]:
 class Key:
     alg: str
     direction: str
+    stack: str
     shape: str
     type_name: str
     purpose: str
 
     @property
     def problem(self) -> str:
-        return " ".join(word for word in (self.alg, self.direction, self.shape) if word)
+        return " ".join(word for word in (self.alg, self.direction, self.stack, self.shape) if word)
 
     @property
     def floor_ms(self) -> float:
@@ -58,14 +63,17 @@ class Key:
         gates = {"VANILLA_RNN": 1, "VANILLA_LSTM": 4}.get(self.alg, 3)
         directions = 2 if self.direction in ("concat", "sum") else 1
         projection = hidden * output if output != hidden else 0
-        weights = layers * directions * ((source + state) * gates * hidden + projection)
+        upper = output * (2 if self.stack and self.direction == "concat" else 1)
+        inputs = source + (layers - 1) * upper + layers * state
+        weights = directions * (inputs * gates * hidden + layers * projection)
+        chain = steps * layers if self.stack and directions == 2 else steps + layers - 1
         rows = steps * size.get("mb", 2)
         elements = weights + rows * (source + directions * output)
         passes, products = (1, 1) if self.purpose == "inference" else (2, 3)
         return 1e3 * max(
             products * 2 * rows * weights / FLOPS[self.type_name],
             passes * elements * (2 if "16" in self.type_name else 4) / BYTES_PER_SECOND,
-            passes * (steps + layers - 1) * STEP_SECONDS,
+            passes * chain * STEP_SECONDS,
         )
 
 
@@ -86,10 +94,7 @@ class Side:
 
     @property
     def implementations(self) -> str:
-        names = (
-            f"{case['measured']['implementation']} {option(case, 'execution-mode') or 'direct'}"
-            for case in self.cases
-        )
+        names = (f"{case['measured']['implementation']} {mode_of(case)}" for case in self.cases)
         return ", ".join(dict.fromkeys(names))
 
 
@@ -112,6 +117,10 @@ def option(case: Record, name: str) -> str:
     return found[1] if found else ""
 
 
+def mode_of(case: Record) -> str:
+    return option(case, "execution-mode") or "direct"
+
+
 def median_ms(case: Record) -> float:
     return float(case["measured"]["time"]["median_ms"])
 
@@ -119,9 +128,8 @@ def median_ms(case: Record) -> float:
 def key_of(case: Record) -> Key:
     type_name = "tf32" if option(case, "attr-fpmath") == "tf32" else case["cfg"]
     purpose = "inference" if case["prop"] == "FWD_I" else "training"
-    return Key(
-        case["alg"], option(case, "direction"), case["repro"].split()[-1], type_name, purpose
-    )
+    network = case["alg"], option(case, "direction"), option(case, "stack")
+    return Key(*network, case["repro"].split()[-1], type_name, purpose)
 
 
 def is_timed(case: Record) -> bool:
@@ -186,9 +194,13 @@ def report_of(folder: Path, batch: Path, mode: str) -> Path:
     return folder / f"{batch.name}.{mode}.json"
 
 
+def cases_in(folder: Path, batch: Path) -> list[Record]:
+    return [case for mode in MODES for case in cases_of(read_run(report_of(folder, batch, mode)))]
+
+
 def summarise(folder: Path, batch: Path) -> bool:
     """Returns whether every entry is complete."""
-    cases = [case for mode in MODES for case in cases_of(read_run(report_of(folder, batch, mode)))]
+    cases = cases_in(folder, batch)
     entries, left_out = collect(cases)
     print(f"{batch.name}\n")
     print_entries(entries)
@@ -235,10 +247,33 @@ def graph_words(case: Record) -> list[str]:
     )
 
 
+def chosen_words(case: Record, mode: str, earlier: Sequence[Record]) -> list[str]:
+    same = [
+        each
+        for each in earlier
+        if (key_of(each), each["prop"]) == (key_of(case), case["prop"])
+        and option(each, "backend") == "cudnn"
+        and is_timed(each)
+    ]
+    if not same:
+        sys.exit(f"the earlier run has no time of cuDNN's for {case['repro']}")
+    words = again(case, "--backend=native")
+    for each in same:
+        if mode_of(each) == mode and median_ms(each) <= CLOSE * min(map(median_ms, same)):
+            words += again(case, "--backend=cudnn", f"--impl={each['measured']['implementation']}")
+    return words
+
+
 def measure(arguments: argparse.Namespace, folder: Path, batch: Path) -> None:
     timing = ["--mode=P", "--fix-times-per-prb=5", *arguments.options.split()]
     direct, graph = (report_of(folder, batch, mode) for mode in MODES)
     cases = run(arguments.binary, ["--backend=native", "--mode=I", f"--batch={batch}"], direct)
+    if arguments.choices:
+        earlier = cases_in(arguments.choices, batch)
+        for mode, report in zip(MODES, (direct, graph), strict=True):
+            words = [word for case in cases for word in chosen_words(case, mode, earlier)]
+            run(arguments.binary, [*timing, f"--execution-mode={mode}", *words], report)
+        return
     words = [word for case in cases for word in direct_words(case, arguments.skip)]
     cases = run(arguments.binary, [*timing, *words], direct)
     words = [word for case in cases for word in graph_words(case)]
@@ -256,6 +291,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--options", default="", help="more for benchrnn, as in --options=--mode=CP")
     add("--skip", nargs="+", default=[], help="cuDNN algorithms not to try")
     add("--keep", type=Path, help="keep benchrnn's reports in that folder")
+    add("--choices", type=Path, help="take cuDNN's algorithms from the reports kept in that folder")
     add("--read", type=Path, help="summarise the reports kept in that folder, and run nothing")
     return parser.parse_args()
 

@@ -2,7 +2,7 @@ benchrnn_add_backend(stray stray_backend.cu)
 target_compile_options(backend_stray PRIVATE ${cuda_architectures})
 target_link_libraries(backend_stray PRIVATE cuda_support)
 
-benchrnn_add_backend(schedules schedules_backend.cu)
+benchrnn_add_backend(schedules schedules_backend.cu trial_estimates.cpp)
 target_compile_options(backend_schedules PRIVATE ${cuda_architectures})
 target_link_libraries(backend_schedules PRIVATE native_kernels)
 

@@ -1,6 +1,6 @@
 // A backend that runs many of the native kernels' schedules of a problem, not only the chosen ones.
 // It appends a line of JSON for each to the file $SCHEDULES, with its time and how far its results
-// are from the stepwise ones. The estimates of time are fitted to these lines.
+// are from the stepwise ones. scripts/benchmarks/gpu_fit.py fits the estimates to these lines.
 //
 //     SCHEDULES=out.jsonl benchrnn --engine=gpu --backend=schedules --mode=R --flags=O PROBLEM
 //
@@ -10,8 +10,11 @@
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <iomanip>
 #include <map>
+#include <numeric>
 #include <random>
+#include <span>
 #include <sstream>
 
 #include "cuda/copy.hpp"
@@ -71,27 +74,47 @@ void add_fields(Line& line, const Schedule& schedule) {
   if (const auto* tiling = schedule.as<fused::Tiling>()) {
     line FIELD(tiling->first, rows) FIELD(tiling->first, columns) FIELD(tiling->first, tiles)
         FIELD(tiling->first, chunks) FIELD(*tiling, has_residents) FIELD(*tiling, input_chunks)
-            FIELD(*tiling, row_tiles) FIELD(*tiling, stages);
+            FIELD(*tiling, row_tiles) FIELD(*tiling, stages) FIELD(*tiling, lead);
+  }
+  if (const auto* tiling = schedule.as<wide::Tiling>()) {
+    line FIELD(*tiling, blocks) FIELD(*tiling, panels) FIELD(*tiling, clusters)
+        FIELD(*tiling, groups) FIELD(*tiling, tiles) FIELD(*tiling, tile_rows)
+            FIELD(*tiling, chunks) FIELD(*tiling, streamed_chunks) FIELD(*tiling, operand.count);
+  }
+  if (const auto* tiling = schedule.as<Tiling>()) {
+    line FIELD(tiling->recurrence, arithmetic) FIELD(*tiling, block_units) FIELD(*tiling, groups)
+        FIELD(*tiling, tiles) FIELD(*tiling, tile_rows) FIELD(*tiling, warp_fragments);
   }
 }
 
-std::vector<Schedule> select(std::vector<Schedule> all) {
+// The object's bytes, as a JSON string.
+std::string hex_of(const auto& object) {
+  std::ostringstream text;
+  for (const std::byte byte : std::as_bytes(std::span(&object, 1)))
+    text << std::hex << std::setw(2) << std::setfill('0') << std::to_integer<int>(byte);
+  return '"' + text.str() + '"';
+}
+
+// The places of those to run.
+std::vector<size_t> select(const std::vector<Schedule>& all) {
   const char* setting = std::getenv("SCHEDULES_MOST");
   const int most = setting != nullptr ? std::stoi(setting) : 1;
-  std::ranges::stable_sort(all, {}, &Schedule::nanoseconds);
-  const double slowest = most < 0 ? HUGE_VAL : 3 * all.front().nanoseconds;
-  if (most < 0) std::ranges::shuffle(all, std::mt19937(all.size()));
+  std::vector<size_t> places(all.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, {}, [&](size_t place) { return all[place].nanoseconds; });
+  const double slowest = most < 0 ? HUGE_VAL : 2.5 * all[places.front()].nanoseconds;
+  if (most < 0) std::ranges::shuffle(places, std::mt19937(all.size()));
   std::map<std::string, int> taken;
-  std::erase_if(all, [&](const Schedule& each) {
-    const int limit = each.as<Tiling>() != nullptr ? 1 : std::abs(most);
-    const int earlier = taken[family_of(each)]++;
-    return earlier >= limit || each.nanoseconds > slowest;
+  std::erase_if(places, [&](size_t place) {
+    return taken[family_of(all[place])]++ >= std::abs(most) || all[place].nanoseconds > slowest;
   });
-  return all;
+  return places;
 }
 
 class Backend {
  public:
+  static constexpr uint32_t kFeatures = BENCHRNN_JOINED_STACKS | BENCHRNN_NO_BIAS;
+
   static std::string describe(const benchrnn_device&) { return "the native kernels' schedules"; }
 
   Backend(benchrnn_problem& problem, const benchrnn_host&, benchrnn_plan& plan)
@@ -125,7 +148,8 @@ class Backend {
     for (size_t at = 0; at < results_.size(); ++at)
       cuda::copy(expected_[at], results_[at], {}, residence_.device.stream);
     implementation.forward = implementations(shared_, chip_).front().forward;
-    for (const Schedule& schedule : select(all)) {
+    for (const size_t place : select(all)) {
+      const Schedule& schedule = all[place];
       (is_backward() ? implementation.backward : implementation.forward) = schedule;
       Line line;
       line FIELD(shared_, cell) FIELD(shared_, purpose) FIELD(shared_, direction)
@@ -134,6 +158,7 @@ class Backend {
                   FIELD(shared_, hidden_channels) FIELD(shared_, output_channels)
                       FIELD(shared_.tensors[BENCHRNN_SRC_LAYER], type);
       add_fields(line, schedule);
+      line("problem", hex_of(shared_))("chip", hex_of(chip_))("place", place);
       try {
         line("ms", measure(implementation, pass, 3));
       } catch (const BackendError& error) {

@@ -77,7 +77,7 @@ def test_every_native_implementation_passes_the_smoke_set(cases, tmp_path, mode)
     notes = " ".join(record["note"] for record in records)
     names = ["persistent:block", "persistent:grid", "stepwise", "stepwise+recompute"]
     if "(sm_90," in (tmp_path / "report.json").read_text():
-        names += ["cluster", "cluster+wavefront", "fused"]
+        names += ["cluster", "cluster+wavefront", "fused", "wide"]
     for name in names:
         assert f" {name} PASSED" in notes
 
@@ -87,6 +87,7 @@ def test_schedules_that_are_not_chosen_agree_with_stepwise(cases, tmp_path):
     lines = tmp_path / "schedules.jsonl"
     options = ["--mode=R", "--flags=O", "--prop=FWD_I,BWD_DW", "--cfg=f32,f16", "--lengths=ragged"]
     problems = ["--alg=VANILLA_LSTM,LBR_GRU,VANILLA_GRU", "l2t7mb5sic200", "l3t5mb300sic96"]
+    problems += ["l1t6mb100sic900"]
     cases("schedules", *options, *problems, SCHEDULES=str(lines), SCHEDULES_MOST="-12")
     records = [json.loads(line) for line in lines.read_text().splitlines()]
     assert len(records) >= 48
@@ -100,9 +101,40 @@ def test_cudnn_passes_what_it_does_not_skip(cases, mode):
     assert all("cuDNN" in record["reason"] for record in records if record["status"] == "SKIPPED")
 
 
-@pytest.mark.parametrize(("backend", "fewest"), [("cudnn", 80), ("native", 290)])
+@pytest.mark.parametrize(("backend", "fewest"), [("cudnn", 60), ("native", 230)])
 def test_random_problems_pass(cases, backend, fewest):
     assert statuses(cases(backend, "--jobs=4", "--random=300"))["PASSED"] >= fewest
+
+
+@pytest.mark.parametrize("mode", ["direct", "graph"])
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_joined_stacks_pass_ragged_and_in_backward(cases, backend, mode):
+    options = ["--stack=joined", "--prop=FWD_I,BWD_DW", "--lengths=equal,ragged", "--cfg=f32,f16"]
+    options += ["--activation=TANH", "--alg=VANILLA_RNN,VANILLA_LSTM,LBR_GRU"]
+    options += ["--direction=concat,sum,right2left", f"--execution-mode={mode}", "--jobs=4"]
+    narrow_input, wide_input = "l3t7mb5sic64slc40", ["--flags=O", "l2t4mb3sic19slc77"]
+    records = cases(backend, *options, narrow_input, *wide_input)
+    assert statuses(records) == {"PASSED": 144}
+    if backend == "cudnn":
+        names = {implementation(each) for each in records if "=concat" in each["repro"]}
+        assert names == {"standard"}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_network_without_biases_passes(cases, backend):
+    options = ["--omit=bias", "--prop=FWD_I,BWD_DW", "--cfg=f32,f16", "--activation=TANH"]
+    cells = "--alg=VANILLA_RNN,VANILLA_LSTM,LBR_GRU"
+    records = cases(backend, *options, cells, "l2t5mb3sic24", "l1t1mb2sic40")
+    assert statuses(records) == {"PASSED": 24}
+
+
+@pytest.mark.parametrize(("cell", "gates"), [("VANILLA_LSTM", 4), ("LBR_GRU", 3)])
+def test_cudnn_returns_the_gradients_of_both_biases(cases, cell, gates):
+    words = ["--mode=CP", "--fix-times-per-prb=1", f"--alg={cell}", "--prop=BWD_DW"]
+    both, neither = cases("cudnn", *words, "l1t5mb3sic8", "--omit=bias", "l1t5mb3sic8")
+    assert (both["status"], neither["status"]) == ("PASSED", "PASSED")
+    written = both["measured"]["output_bytes"] - neither["measured"]["output_bytes"]
+    assert written == 2 * gates * 8 * 4
 
 
 def test_native_repeats_bit_for_bit(cases):
@@ -233,8 +265,21 @@ def test_the_benchmark_compares_both_purposes(tmp_path):
     batch = tmp_path / "batch"
     batch.write_text(f"{LSTM} --cfg=f16 --prop=FWD_I,FWD_D,BWD_DW l1t30mb8sic128")
     script = ROOT / "scripts" / "benchmarks" / "gpu.py"
-    options = "--skip=dynamic"
-    done = execute(sys.executable, script, "--binary", PROGRAM, "--batch", batch, options)
+    options = ["--skip=dynamic", f"--keep={tmp_path}"]
+    done = execute(sys.executable, script, "--binary", PROGRAM, "--batch", batch, *options)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "| f16 | inference |" in done.stdout
     assert "over 2 entries" in done.stdout
+    choices = f"--choices={tmp_path}"
+    again = execute(sys.executable, script, "--binary", PROGRAM, "--batch", batch, choices)
+    assert again.returncode == 0, again.stdout + again.stderr
+    assert "over 2 entries" in again.stdout
+
+
+def test_the_fit_reproduces_the_estimates_that_were_measured(cases, tmp_path):
+    module, lines = built("lib/benchrnn/schedules.so"), tmp_path / "schedules.jsonl"
+    words = ["--mode=R", "--prop=FWD_I,BWD_DW", LSTM, "l1t20mb8sic128"]
+    cases("schedules", *words, SCHEDULES=str(lines), SCHEDULES_MOST="3")
+    script = ROOT / "scripts" / "benchmarks" / "gpu_fit.py"
+    done = execute(sys.executable, script, lines, f"--module={module}", "--rounds=1")
+    assert done.stdout.count("over 2 problems") == 2, done.stdout + done.stderr

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <set>
+#include <utility>
 
 namespace benchrnn::cudnn {
 namespace {
@@ -27,10 +28,10 @@ benchrnn_problem problem_of(benchrnn_cell cell,
 
 // The linear layers of one tensor's gates, in the problem's order of gates.
 std::vector<int> linear_layers(const benchrnn_problem& problem, benchrnn_tensor_id tensor,
-                               int64_t layer = 0) {
+                               bool of_second_parts = false) {
   std::vector<int> found;
-  for (const Parameter& parameter : parameters(problem, layer)) {
-    if (parameter.tensor != tensor) continue;
+  for (const Parameter& parameter : parameters(problem)) {
+    if (parameter.tensor != tensor || parameter.is_second_part != of_second_parts) continue;
     EXPECT_EQ(parameter.gate, std::ssize(found));
     found.push_back(parameter.linear_layer);
   }
@@ -50,12 +51,36 @@ TEST(CudnnMapping, GruSwapsUpdateAndReset) {
   EXPECT_THAT(linear_layers(gru, BENCHRNN_WEIGHTS_ITER), ElementsAre(4, 3, 5));
 }
 
-TEST(CudnnMapping, BiasesTakeTurnsButTheCandidateKeepsBoth) {
-  const benchrnn_problem gru = problem_of(BENCHRNN_LBR_GRU);
-  EXPECT_THAT(linear_layers(gru, BENCHRNN_BIAS, 0), ElementsAre(1, 3, 2, 5));
-  EXPECT_THAT(linear_layers(gru, BENCHRNN_BIAS, 1), ElementsAre(4, 0, 2, 5));
-  EXPECT_THAT(linear_layers(problem_of(BENCHRNN_LSTM), BENCHRNN_BIAS), ElementsAre(0, 5, 2, 7));
-  EXPECT_THAT(linear_layers(problem_of(BENCHRNN_RNN), BENCHRNN_BIAS, 1), ElementsAre(1));
+TEST(CudnnMapping, EveryBiasIsSplitButTheCandidates) {
+  const benchrnn_problem gru = problem_of(BENCHRNN_LBR_GRU), lstm = problem_of(BENCHRNN_LSTM);
+  EXPECT_THAT(linear_layers(gru, BENCHRNN_BIAS), ElementsAre(1, 0, 2, 5));
+  EXPECT_THAT(linear_layers(gru, BENCHRNN_BIAS, true), ElementsAre(4, 3));
+  EXPECT_THAT(linear_layers(lstm, BENCHRNN_BIAS), ElementsAre(0, 1, 2, 3));
+  EXPECT_THAT(linear_layers(lstm, BENCHRNN_BIAS, true), ElementsAre(4, 5, 6, 7));
+}
+
+TEST(CudnnMapping, RecurrentBiasesHaveGradientsOfTheirOwnWhereThereIsRoom) {
+  const auto linear_layers_by_gate = [](int gates) {
+    benchrnn_problem gru = problem_of(BENCHRNN_LBR_GRU);
+    gru.tensors[BENCHRNN_DIFF_BIAS].dims[2] = gates;
+    std::vector<int> found(gates, -1);
+    for (const Parameter& parameter : parameters(gru)) {
+      const auto placed = in_gradient(gru, parameter);
+      if (!placed || placed->tensor != BENCHRNN_BIAS) continue;
+      EXPECT_EQ(std::exchange(found.at(placed->gate), placed->linear_layer), -1);
+    }
+    return found;
+  };
+  EXPECT_THAT(linear_layers_by_gate(6), ElementsAre(1, 0, 2, 4, 3, 5));
+  EXPECT_THAT(linear_layers_by_gate(4), ElementsAre(1, 0, 2, 5));
+}
+
+TEST(CudnnMapping, AJoinedStackIsOneCall) {
+  benchrnn_problem stack = problem_of(BENCHRNN_LSTM, BENCHRNN_CONCAT, 3);
+  stack.stack = BENCHRNN_JOINED;
+  ASSERT_EQ(compositions(stack).size(), 1);
+  EXPECT_EQ(compositions(stack)[0].suffix, "");
+  EXPECT_THAT(compositions(stack)[0].calls, ElementsAre(Coverage{0, 2, false}));
 }
 
 TEST(CudnnMapping, ProjectionComesLast) {
@@ -82,7 +107,7 @@ TEST(CudnnMapping, MatricesHaveARowForEachOutputInEitherLayout) {
 TEST(CudnnMapping, EveryWeightIsPlacedOnce) {
   const benchrnn_tensor weights{5, BENCHRNN_F32, 0, {1, 1, 5, 4, 7}, {140, 140, 28, 7, 1}};
   std::multiset<int64_t> offsets;
-  for (const Parameter& parameter : parameters(problem_of(BENCHRNN_LSTM), 0)) {
+  for (const Parameter& parameter : parameters(problem_of(BENCHRNN_LSTM))) {
     if (parameter.tensor != BENCHRNN_WEIGHTS_ITER) continue;
     const Placement at = place(parameter, weights, 0, 0);
     for (int64_t index = 0; index < at.outputs * at.inputs; ++index) {

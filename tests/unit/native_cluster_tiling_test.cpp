@@ -9,7 +9,8 @@
 namespace benchrnn::native::cluster {
 namespace {
 
-constexpr Chip kH100{132, 232448, true, true, {132, 66, 30, 15, 7}};
+constexpr Chip kH100{
+    132, 232448, true, true, {0, 132, 66, 0, 30, 0, 0, 0, 15, 0, 0, 0, 0, 0, 0, 0, 7}};
 
 void expect_covers_the_product(const Tiling& tiling) {
   const Work& work = tiling.work;

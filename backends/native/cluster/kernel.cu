@@ -112,22 +112,16 @@ auto prepared_kernel(Arithmetic arithmetic, int shared_bytes) {
   return kernel;
 }
 
-cudaLaunchAttribute cluster_of(unsigned blocks) {
-  cudaLaunchAttribute attribute{.id = cudaLaunchAttributeClusterDimension};
-  attribute.val.clusterDim = {blocks, 1, 1};
-  return attribute;
-}
-
 }  // namespace
 
 // A block takes all of a multiprocessor's registers, so its shared memory does not matter.
-std::array<int, kClusterSizes> count_clusters() {
+ClusterCounts count_clusters() {
   const auto kernel = prepared_kernel(Arithmetic::f16, 0);
-  std::array<int, kClusterSizes> counts{};
-  for (int size = 0; size < kClusterSizes; ++size) {
-    cudaLaunchAttribute attribute = cluster_of(1 << size);
+  ClusterCounts counts{};
+  for (int size = 1; size <= kMostClusterBlocks; ++size) {
+    cudaLaunchAttribute attribute = cluster_of(size);
     const cudaLaunchConfig_t config{
-        .gridDim = dim3(1 << size), .blockDim = kThreads, .attrs = &attribute, .numAttrs = 1};
+        .gridDim = dim3(size), .blockDim = kThreads, .attrs = &attribute, .numAttrs = 1};
     // A part of a GPU may refuse the larger sizes.
     if (cudaOccupancyMaxActiveClusters(&counts[size], kernel, &config) != cudaSuccess)
       cudaGetLastError();

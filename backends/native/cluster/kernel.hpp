@@ -9,7 +9,7 @@
 namespace benchrnn::native::cluster {
 
 // How many clusters of each size the current GPU runs at once.
-std::array<int, kClusterSizes> count_clusters();
+ClusterCounts count_clusters();
 
 // `sweeps` are a layer's directions. `packed` has Tiling::packed_bytes() for each.
 void pack_weights(std::span<const Sweep> sweeps, const Tiling& tiling, std::byte* packed,

@@ -29,7 +29,8 @@ __device__ T weight_at(const Matrices& matrices, const Tiling& tiling, int colum
   const bool is_input = other >= first_input;
   const int line = is_input ? other - first_input : other;
   if (own >= work.gates * tiling.block_units || unit >= work.units ||
-      line >= (is_input ? work.input_channels : work.units)) {
+      line >= (is_input ? min(work.input_channels, static_cast<int>(matrices.layer.dims[1]))
+                        : work.units)) {
     return T{};
   }
   const View& matrix = is_input ? matrices.layer : matrices.iter;

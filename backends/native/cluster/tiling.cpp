@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "native/fitted.hpp"
+
 namespace benchrnn::native::cluster {
 namespace {
 
@@ -93,13 +95,13 @@ void add_batch_divisions(Tiling tiling, int most_clusters, const Chip& chip,
 
 double multiply_nanoseconds(const Tiling& tiling) {
   const Arithmetic arithmetic = tiling.work.arithmetic;
-  double fragment = arithmetic == Arithmetic::scalar_f32 ? 4.6 : 6.8;
-  if (arithmetic == Arithmetic::split_tf32) fragment = 41;
+  double fragment = arithmetic == Arithmetic::scalar_f32 ? fitted(4.6) : fitted(6.8);
+  if (arithmetic == Arithmetic::split_tf32) fragment = fitted(41);
   const int warps = tiling.multiplying_warps(), fragments = tiling.warp_fragments;
-  const double products = tiling.warp_slices * (5.3 + (fragments * fragment));
-  const double shared_fragment = is_forward(tiling) ? 4.7 : 6.4;
-  const double sending = !is_forward(tiling) && tiling.blocks > 1 ? 8.9 * fragments : 0;
-  return 72 + (products * (warps > 4 ? 1.5 : 1)) +
+  const double products = tiling.warp_slices * (fitted(5.3) + (fragments * fragment));
+  const double shared_fragment = is_forward(tiling) ? fitted(4.7) : fitted(6.4);
+  const double sending = !is_forward(tiling) && tiling.blocks > 1 ? fitted(8.9) * fragments : 0;
+  return fitted(72) + (products * (warps > 4 ? fitted(1.5) : 1)) +
          (shared_fragment * shared_slices(tiling) * fragments * warps) + sending;
 }
 
@@ -107,15 +109,18 @@ double update_nanoseconds(const Tiling& tiling) {
   struct Costs {
     double forward, backward, in_f32, with_two_warps_to_a_scheduler;
   };
-  const Costs costs = tiling.thread_units == 1 ? Costs{170, 150, 62, 50} : Costs{420, 260, 97, 260};
+  const Costs costs = tiling.thread_units == 1
+                          ? Costs{fitted(170), fitted(150), fitted(62), fitted(50)}
+                          : Costs{fitted(420), fitted(260), fitted(97), fitted(260)};
   const int bytes = operand_bytes(tiling.work.arithmetic);
   const int terms =
       tiling.partials * tiling.thread_units * (is_forward(tiling) ? tiling.work.gates : 1);
   const int piece_lanes = 16 / (bytes * tiling.thread_units);
   const int sends = (tiling.blocks + piece_lanes - 2) / piece_lanes;
-  return (is_forward(tiling) ? costs.forward + (6.6 * sends) : costs.backward) +
+  return (is_forward(tiling) ? costs.forward + (fitted(6.6) * sends) : costs.backward) +
          (bytes == 4 ? costs.in_f32 : 0) +
-         (tiling.updating_threads > 128 ? costs.with_two_warps_to_a_scheduler : 0) + (4.5 * terms);
+         (tiling.updating_threads > 128 ? costs.with_two_warps_to_a_scheduler : 0) +
+         (fitted(4.5) * terms);
 }
 
 }  // namespace
@@ -123,7 +128,8 @@ double update_nanoseconds(const Tiling& tiling) {
 std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
   std::vector<Tiling> all;
   Tiling tiling{.work = work, .blocks = 1};
-  for (const int clusters : chip.clusters) {
+  for (; tiling.blocks <= kMostClusterBlocks; tiling.blocks *= 2) {
+    const int clusters = chip.clusters.at(static_cast<size_t>(tiling.blocks));
     // States cross in pieces of 16 bytes, and sums in whole fragments.
     const int multiple = is_forward(tiling) || tiling.blocks == 1 ? 8 : kFragmentColumns;
     tiling.block_units = round_up(divide_up(work.units, tiling.blocks), multiple);
@@ -136,13 +142,12 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
           add_batch_divisions(tiling, clusters / work.sweeps, chip, all);
       }
     }
-    tiling.blocks *= 2;
   }
   return all;
 }
 
 double start_nanoseconds(const Tiling& tiling) {
-  return 8200 + (0.018 * tiling.multiplying_warps() * tiling.warp_bytes());
+  return fitted(8200) + (fitted(0.018) * tiling.multiplying_warps() * tiling.warp_bytes());
 }
 
 // One tile waits for each stage. Of several, one is multiplied while another is updated.
@@ -150,11 +155,12 @@ double step_nanoseconds(const Tiling& tiling) {
   const Work& work = tiling.work;
   const double multiply = multiply_nanoseconds(tiling), update = update_nanoseconds(tiling);
   const int values = tiling.blocks > 1 ? tiling.blocks * tiling.block_units * tiling.tile_rows : 0;
-  const double transfer = values * (is_forward(tiling) ? 0.028 * operand_bytes(work.arithmetic)
-                                                       : 0.024 * 4 * tiling.depth_warps);
-  const double latency = multiply + update + transfer + (tiling.blocks > 1 ? 70 : 0);
-  const double tile =
-      std::max(multiply, update + 120) + (0.36 * std::min(multiply, update)) + transfer;
+  const double transfer =
+      values * (is_forward(tiling) ? fitted(0.028) * operand_bytes(work.arithmetic)
+                                   : fitted(0.024) * 4 * tiling.depth_warps);
+  const double latency = multiply + update + transfer + (tiling.blocks > 1 ? fitted(70) : 0);
+  const double tile = std::max(multiply, update + fitted(120)) +
+                      (fitted(0.36) * std::min(multiply, update)) + transfer;
   return work.products * std::max(latency, tiling.tiles > 1 ? tiling.tiles * tile : 0);
 }
 

@@ -45,7 +45,7 @@ struct Work {
   int gates;
   int products;  // in a step: 2 for a vanilla GRU, whose candidate waits for its reset gate
   int units;
-  int input_channels;  // 0 unless the kernel makes the input product too
+  int input_channels;  // the most of any layer; 0 unless the kernel makes the input product too
   int batch;
   int sweeps;  // that run at once: directions, times the layers of a wavefront
   bool allows_wide_units;

@@ -147,7 +147,8 @@ class Updater {
         carried_(tiling.carried_offset + (row * tiling.block_units + block_unit) * 4),
         input_operand_(keep(kBarrierBytes + row * tiling.operand_pitch +
                             tiling.blocks * tiling.block_units * kBytes + first_piece_ * 16)),
-        input_pieces_(keep(is_used_ ? tiling.work.input_channels * kBytes / 16 - first_piece_ : 0)),
+        input_pieces_(keep(
+            is_used_ ? static_cast<int>(sweep_.input.dims[2]) * kBytes / 16 - first_piece_ : 0)),
         first_peer_(keep(1 + thread % kPieceLanes)),
         peers_end_(keep(is_used_ ? tiling.blocks : 0)),
         expected_(keep(kForward && is_used_ ? kWidth * kBytes * (tiling.blocks - 1) : 0)) {

@@ -82,6 +82,11 @@ class Stage {
   int index_ = 0, parity_ = 0;
 };
 
+// The second warpgroup leaves the tensor cores to the first for the end of a product. Each then
+// applies some of its cells while the other multiplies.
+__device__ inline void await_leader() { asm volatile("bar.sync 2, 256;" : : : "memory"); }
+__device__ inline void release_follower() { asm volatile("bar.arrive 2, 256;" : : : "memory"); }
+
 // The multiplying warps tell the announcing warp that they have stored their results.
 __device__ inline void report_stored(const Tiling& tiling) {
   __syncwarp();

@@ -25,18 +25,6 @@ struct Source {
   int units;  // 0 for a projection, whose columns are plain channels
 };
 
-// Zeros past the column's end.
-template <class T>
-__device__ Pack<T, 16 / sizeof(T)> read_piece(const View& matrix, const T* column, int piece) {
-  constexpr int kCount = 16 / sizeof(T);
-  using Piece = Pack<T, kCount>;
-  const int count = column ? matrix.dims[1] - piece * kCount : 0;
-  const T* first = column + piece * kCount * matrix.strides[1];
-  if (count >= kCount && matrix.strides[1] == 1 && reinterpret_cast<uint64_t>(first) % 16 == 0)
-    return *reinterpret_cast<const Piece*>(first);
-  return Piece::of([&](int at) { return at < count ? first[at * matrix.strides[1]] : T{}; });
-}
-
 // A warp takes a column. Its line in the tile is such that a lane gets four neighbouring units.
 template <class T>
 __global__ void pack_columns(const __grid_constant__ Source source, std::byte* packed) {
@@ -59,7 +47,9 @@ __global__ void pack_columns(const __grid_constant__ Source source, std::byte* p
         exists ? reinterpret_cast<const T*>(matrix.data) + output * matrix.strides[2] : nullptr;
 #pragma unroll 2
     for (int piece = threadIdx.x; piece < segment.chunks * kChunkPieces; piece += 32) {
-      auto values = read_piece(matrix, weights, piece);
+      const int first = piece * (16 / sizeof(T));
+      auto values = read_piece(weights + first * matrix.strides[1], matrix.strides[1],
+                               weights ? matrix.dims[1] - first : 0);
       if constexpr (std::is_same_v<T, float>)
         values = values.of([&](int at) { return Tf32::prepare(values[at]); });
       if constexpr (std::is_same_v<T, int8_t>) {

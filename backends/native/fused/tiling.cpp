@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "native/fitted.hpp"
+
 namespace benchrnn::native::fused {
 namespace {
 
@@ -82,9 +84,9 @@ void place_scratch(Tiling& tiling) {
 double chunk_nanoseconds(const Tiling& tiling, const Product& product) {
   const int bytes = (product.rows + (tiling.has_residents ? 0 : product.columns)) * kChunkBytes;
   const double bytes_per_nanosecond =
-      std::min(130.0, 11000.0 / (tiling.first.tiles * tiling.launch_row_tiles));
-  return std::max<double>(
-      {56, 1.1 * tiling.warpgroups * product.columns, bytes / bytes_per_nanosecond});
+      std::min(fitted(130.0), fitted(11000.0) / (tiling.first.tiles * tiling.launch_row_tiles));
+  return std::max<double>({fitted(56), fitted(1.1) * tiling.warpgroups * product.columns,
+                           bytes / bytes_per_nanosecond});
 }
 
 }  // namespace
@@ -113,29 +115,46 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
                                   (int64_t{tiling.second.chunks} * tiling.second.chunk_bytes());
     for (const bool has_residents : {false, true}) {
       if (has_residents && block_weights > chip.shared_bytes) continue;
-      if (place_shared_memory(tiling, chip, has_residents)) all.push_back(tiling);
+      if (!place_shared_memory(tiling, chip, has_residents)) continue;
+      const int stages = (first.chunks - tiling.input_chunks) / stage_chunks(first.columns);
+      const bool may_lead = tiling.warpgroups == 2 && work.second == Second::none;
+      const int most_lead = may_lead ? std::min({4, stages - 1, tiling.stages - 1}) : 0;
+      for (tiling.lead = 0; tiling.lead <= most_lead; ++tiling.lead) all.push_back(tiling);
     }
   }
   return all;
 }
 
+Tiling for_input(Tiling tiling, int input_channels) {
+  const int chunks =
+      std::min(tiling.input_chunks, chunks_of(tiling.work, input_channels, tiling.first.columns));
+  tiling.first.chunks -= tiling.input_chunks - chunks;
+  tiling.input_chunks = chunks;
+  return tiling;
+}
+
 double start_nanoseconds(const Tiling& tiling) {
-  return 13000 + (0.0018 * static_cast<double>(tiling.first.weights_bytes()));
+  return fitted(13000) + (fitted(0.0018) * static_cast<double>(tiling.first.weights_bytes()));
 }
 
 // The input's part of the product passes while the states are exchanged.
 double step_nanoseconds(const Tiling& tiling) {
-  constexpr double kExchange = 1400;
+  const double exchange = fitted(1400);
   const Product &first = tiling.first, &second = tiling.second;
   const double chunk = chunk_nanoseconds(tiling, first);
-  const double column = tiling.work.element_bytes == 2 ? 8.4 : 9.2;
-  double step = std::max(kExchange, tiling.input_chunks * chunk) +
-                ((first.chunks - tiling.input_chunks) * chunk) + 300 +
-                (column * first.columns * std::max<double>(1.4, tiling.warpgroups));
+  const double column = tiling.work.element_bytes == 2 ? fitted(8.4) : fitted(9.2);
+  double step = std::max(exchange, tiling.input_chunks * chunk) +
+                ((first.chunks - tiling.input_chunks) * chunk) + fitted(300) +
+                (column * first.columns * std::max<double>(fitted(1.4), tiling.warpgroups));
+  // A lead hides some of the cells, and leaves less of the input's part to hide the exchange.
+  const double lead = tiling.lead * stage_chunks(first.columns) * chunk / 2;
+  step += (fitted(1) * std::clamp(lead + exchange - (tiling.input_chunks * chunk), 0.0, lead)) -
+          (fitted(0.5) * lead) + (fitted(0.3) * lead * tiling.lead / tiling.stages);
   if (second.chunks > 0)
-    step += kExchange + 530 + (second.chunks * chunk_nanoseconds(tiling, second));
+    step += exchange + fitted(530) + (second.chunks * chunk_nanoseconds(tiling, second));
   const auto weights = static_cast<double>(first.weights_bytes());
-  if (weights > 40e6) step = std::max(step, weights / 2600);  // more than the L2 cache keeps
+  if (weights > 40e6)
+    step = std::max(step, weights / fitted(2600));  // more than the L2 cache keeps
   return step * divide_up(tiling.row_tiles, tiling.launch_row_tiles);
 }
 

@@ -67,6 +67,7 @@ struct Tiling {
   int row_tiles;
   int launch_row_tiles;  // that are resident together
   int warpgroups;        // that multiply
+  int lead;              // stages by which the first of them ends its product before the second
   // Shared memory: stages of an operand and perhaps weights, resident weights, and then these.
   bool has_residents;  // the weights stay in the block; otherwise they are read at each step
   int stages, stage_bytes;
@@ -78,6 +79,9 @@ struct Tiling {
 
 // Every tiling that fits the chip.
 std::vector<Tiling> tilings(const Work& work, const Chip& chip);
+
+// The same tiling, for a layer whose input may be narrower.
+Tiling for_input(Tiling tiling, int input_channels);
 
 // Estimates, fitted on an H100.
 double start_nanoseconds(const Tiling& tiling);

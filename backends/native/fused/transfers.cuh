@@ -5,6 +5,7 @@
 // is cooperative, so every block that is waited for is running.
 #pragma once
 
+#include "native/copies.cuh"
 #include "native/fused/block.cuh"
 
 namespace benchrnn::native::fused {
@@ -14,43 +15,13 @@ __device__ inline std::byte* counter_of(const Launch& launch) {
          int64_t{launch.first_row_tile + blockIdx.y} * kCounterBytes;
 }
 
-// Between ordinary accesses to global memory and those of the copy engine.
-__device__ inline void order_with_copies() {
-  asm volatile("fence.proxy.async.global;" : : : "memory");
-}
-
-// The count may wrap around.
-__device__ inline void await_count(const Launch& launch, uint32_t wanted) {
-  for (int tries = 0;; ++tries) {
-    uint32_t count;
-    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
-                 : "=r"(count)
-                 : "l"(counter_of(launch))
-                 : "memory");
-    if (__all_sync(~0U, static_cast<int>(count - wanted) >= 0)) break;
-    if (tries == Mbarrier::kPatience) __trap();
-  }
-  order_with_copies();
-}
-
 __device__ inline void announce_results(const Launch& launch) {
   const Tiling& tiling = launch.tiling;
   const int64_t results = int64_t{launch.sweep.steps} << Tile(launch, tiling.second).exists;
   for (int64_t result = 0; result < results; ++result) {
     await_stored(tiling);
-    if (threadIdx.x % 32 != 0) continue;
-    order_with_copies();
-    asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(counter_of(launch)) : "memory");
+    if (threadIdx.x % 32 == 0) announce(counter_of(launch));
   }
-}
-
-// True in one lane. A copy's arguments are the warp's, so the whole warp runs the loops around it.
-__device__ inline bool is_elected() {
-  uint32_t elected;
-  asm volatile(
-      "{ .reg .pred elected; elect.sync _|elected, 0xFFFFFFFF; selp.b32 %0, 1, 0, elected; }"
-      : "=r"(elected));
-  return elected != 0;
 }
 
 __device__ inline void copy_tile(uint32_t to, const CUtensorMap& map, int channel, int row,
@@ -60,15 +31,6 @@ __device__ inline void copy_tile(uint32_t to, const CUtensorMap& map, int channe
       "[%0], [%1, {%2, %3}], [%4];"
       :
       : "r"(to), "l"(&map), "r"(channel), "r"(row), "r"(barrier.address)
-      : "memory");
-}
-
-__device__ inline void copy_bytes(uint32_t to, const std::byte* from, int bytes, Mbarrier barrier) {
-  barrier.arrive(bytes);
-  asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-      :
-      : "r"(to), "l"(from), "r"(bytes), "r"(barrier.address)
       : "memory");
 }
 
@@ -94,12 +56,12 @@ __device__ inline void load_operands(const Launch& launch) {
   for (int step = 0; step < launch.sweep.steps; ++step) {
     load(launch.input_map, launch.sweep.time_of(step) * tiling.work.batch + first.first_row,
          tiling.first, tiling.input_chunks);
-    await_count(launch, count);
+    await_count(counter_of(launch), count);
     load(launch.states_map, step % 2 * tiling.work.batch + first.first_row, tiling.first,
          tiling.first.chunks - tiling.input_chunks);
     count += tiling.first.tiles;
     if (second.exists) {
-      await_count(launch, count);
+      await_count(counter_of(launch), count);
       load(launch.inner_map, second.first_row, tiling.second, tiling.second.chunks);
     }
     count += tiling.second.tiles;

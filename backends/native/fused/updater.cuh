@@ -114,10 +114,10 @@ class Updater {
         const Product& shape = product == 0 ? tiling_.first : tiling_.second;
         const bool adds = product == 0 ? has_input_product : has_candidate;
         if (kIsQuantized && sweep_.quantization.type == BENCHRNN_S8) {
-          multiply<std::conditional_t<kIsQuantized, int8_t, T>>(sums, shape, stage, warpgroup,
-                                                                tiling_.has_residents, adds);
+          multiply<std::conditional_t<kIsQuantized, int8_t, T>>(
+              sums, shape, stage, warpgroup, tiling_.has_residents, tiling_.lead, adds);
         } else {
-          multiply<T>(sums, shape, stage, warpgroup, tiling_.has_residents, adds);
+          multiply<T>(sums, shape, stage, warpgroup, tiling_.has_residents, tiling_.lead, adds);
         }
         if (is_plain) {
           advance<Lstm, true>(sums);

@@ -4,7 +4,9 @@
 // step takes sums of zero and makes operand 0, and the last product leaves the first step.
 #pragma once
 
-#include "native/persistent/tiling.hpp"
+#include <cooperative_groups.h>
+
+#include "native/persistent/kernel.hpp"
 #include "native/shared.cuh"
 #include "native/sweep.hpp"
 #include "native/track.cuh"
@@ -16,6 +18,7 @@ struct Launch {
   Tiling tiling;
   benchrnn_pass pass;
   std::byte* ring;
+  Upcoming upcoming;
 };
 
 // The grid is a group's blocks, by groups, by directions.
@@ -24,6 +27,7 @@ struct Block {
       : launch(launch), tiling(launch.tiling), sweep(launch.sweeps[blockIdx.z]) {}
 
   __device__ bool is_alone() const { return tiling.exchange == Exchange::block; }
+  __device__ int products() const { return sweep.steps * tiling.recurrence.products; }
   __device__ int first_unit() const { return blockIdx.x * tiling.block_units; }
   __device__ int first_row() const { return blockIdx.y * tiling.tiles * tiling.tile_rows; }
   __device__ int rows() const {
@@ -35,9 +39,17 @@ struct Block {
     return shared_address(tiling.sums_offset) + index * sizeof(float);
   }
 
+  // Every warp calls this once, when it has read what it can without the ring.
+  __device__ void await_open_ring() const {
+    __syncwarp();
+    if (!is_alone()) cooperative_groups::this_grid().barrier_wait(Arrival{arrival});
+  }
+
+  using Arrival = cooperative_groups::grid_group::arrival_token;
   const Launch& launch;
   const Tiling& tiling;
   const Sweep& sweep;
+  Arrival arrival{};
 };
 
 // All of a block's warps meet once at the start, and then twice for each tile.

@@ -26,6 +26,8 @@ __device__ __forceinline__ void update(const Block& block) {
   switch (block.sweep.cell) {
     case BENCHRNN_RNN: return Updater<Math, Rnn, Step>(block).run();
     case BENCHRNN_LSTM: return Updater<Math, Lstm, Step>(block).run();
+    case BENCHRNN_GRU:
+    case BENCHRNN_AUGRU: return Updater<Math, VanillaGru, Step>(block).run();
     default: return Updater<Math, LbrGru, Step>(block).run();
   }
 }
@@ -44,9 +46,12 @@ __device__ void clear_stages_and_sums(const Block& block) {
 template <class Math>
 __global__ void __launch_bounds__(kMultiplyingThreads + kMostUpdatingThreads, 1)
     persistent_kernel(const __grid_constant__ Launch launch) {
-  const Block block(launch);
+  Block block(launch);
   clear_stages_and_sums(block);
-  if (!block.is_alone()) open_ring<typename Math::Element>(block);
+  if (!block.is_alone()) {
+    open_ring<typename Math::Element>(block);
+    block.arrival = cooperative_groups::this_grid().barrier_arrive();
+  }
   if (threadIdx.x < kMultiplyingThreads) {
     multiply<Math>(block);
   } else if (launch.pass == BENCHRNN_FORWARD) {
@@ -69,8 +74,8 @@ auto kernel_for(Arithmetic arithmetic) {
 }  // namespace
 
 void run_persistent(benchrnn_pass pass, std::span<const Sweep> sweeps, const Tiling& tiling,
-                    const View& ring, cudaStream_t stream) {
-  Launch launch{.tiling = tiling, .pass = pass, .ring = ring.data};
+                    const View& ring, const Upcoming& upcoming, cudaStream_t stream) {
+  Launch launch{.tiling = tiling, .pass = pass, .ring = ring.data, .upcoming = upcoming};
   std::ranges::copy(sweeps, launch.sweeps);
   const auto kernel = kernel_for(tiling.recurrence.arithmetic);
   cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

@@ -113,11 +113,13 @@ class WarpProduct {
 template <class Math, int kFragments>
 class Multiplier {
   using Own = Parcel<typename Math::Element>;
+  static constexpr int kSectorPair = 64;  // bytes that a prefetch brings
 
  public:
   __device__ explicit Multiplier(const Block& block) : Multiplier(block, Lane(block.tiling)) {}
 
   __device__ void run() const {
+    block_.await_open_ring();
     meet_at<Barrier::started>();
 #pragma unroll 1
     for (int tile = 0; block_.launch.pass == BENCHRNN_BACKWARD && tile < block_.tiling.tiles;
@@ -153,8 +155,11 @@ class Multiplier {
 
   // Nothing overlaps, so latency is all.
   __device__ void run_one_tile() const {
-    const int steps = keep(block_.sweep.steps);
+    const int steps = keep(block_.products());
     const int bytes = keep(fetched_bytes(Lane(block_.tiling)));
+    const auto& ranges = block_.launch.upcoming.ranges;
+    const int prefetching_steps =
+        keep((max(ranges[0].bytes, ranges[1].bytes) + prefetched_bytes() - 1) / prefetched_bytes());
     for (int step = 0; step < steps; ++step) {
       const Own own = parcel(step, 0, 0);
       meet_at<Barrier::sums_taken>();
@@ -170,13 +175,28 @@ class Multiplier {
       product_.multiply(stage_, sums);
       product_.store(sums);
       meet_at<Barrier::sums_ready>();
+      if (step < prefetching_steps) prefetch_upcoming(step);
     }
+  }
+
+  // A little at each step, while the memory is idle.
+  __device__ void prefetch_upcoming(int step) const {
+    const int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    const int64_t byte = int64_t{step} * prefetched_bytes() +
+                         (block * kMultiplyingThreads + threadIdx.x) * kSectorPair;
+#pragma unroll
+    for (const Upcoming::Range& range : block_.launch.upcoming.ranges) {
+      if (byte < range.bytes) asm volatile("prefetch.global.L2 [%0];" : : "l"(range.first + byte));
+    }
+  }
+  __device__ static int prefetched_bytes() {
+    return gridDim.x * gridDim.y * gridDim.z * kMultiplyingThreads * kSectorPair;
   }
 
   // A tile is multiplied while the one before is updated and, with two stages, the next travels.
   __device__ void run_tiles() const {
     const Tiling& tiling = block_.tiling;
-    const int steps = keep(block_.sweep.steps);
+    const int steps = keep(block_.products());
     const int second_stage =
         keep(tiling.stages == 2 && !block_.is_alone() ? tiling.share_bytes : 0);
     parcel(0, 0, 0).request();

@@ -8,8 +8,6 @@
 // before the block sends the operand after which readers look at the slot again.
 #pragma once
 
-#include <cooperative_groups.h>
-
 #include "native/persistent/block.cuh"
 
 namespace benchrnn::native {
@@ -43,7 +41,7 @@ class Slots {
 };
 
 // Empties every place, and zeroes what lies past the last row and the depth. The whole grid calls
-// this.
+// this, and must meet before it uses the ring.
 template <class T>
 __device__ void open_ring(const Block& block) {
   constexpr int kCount = sizeof(uint4) / sizeof(T);
@@ -64,7 +62,6 @@ __device__ void open_ring(const Block& block) {
     *reinterpret_cast<uint4*>(slots.at(index / pieces, byte)) =
         *reinterpret_cast<const uint4*>(piece);
   }
-  cooperative_groups::this_grid().sync();
 }
 
 template <class T>

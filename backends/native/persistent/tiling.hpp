@@ -30,6 +30,7 @@ struct Recurrence {
   int units;
   int sums_per_unit;
   int depth;
+  int products = 1;  // in a step: 2 for a vanilla GRU
 };
 
 struct Tiling {

@@ -1,19 +1,20 @@
 // The updating warps: they add the partial sums, apply the cell, and send out the next operand.
-// A thread keeps one unit, and takes one row in each turn. Rows count from the group's first.
+// A thread keeps one unit, and takes one row in each turn. Rows count from the group's first. A
+// vanilla GRU's step counts as two here.
 #pragma once
 
 #include "native/persistent/ring.cuh"
-#include "native/steps.cuh"
+#include "native/turns.cuh"
 
 namespace benchrnn::native {
 
 template <class Math, class Cell, template <class, class, class> class StepOf>
 class Updater {
   using T = typename Math::Element;
-  using Step = StepOf<Cell, T, LoopAddressing>;
+  using Step = Turns<Cell, T, LoopAddressing, StepOf>;
   using Inputs = typename Step::Inputs;
-  using Outputs = typename Step::Outputs;
-  using Products = float[Step::kProducts];
+  using Results = typename Step::Results;
+  using Products = typename Step::Products;
 
  public:
   __device__ explicit Updater(const Block& block)
@@ -21,6 +22,7 @@ class Updater {
                 (threadIdx.x - kMultiplyingThreads) / block.tiling.block_units) {}
 
   __device__ void run() const {
+    block_.await_open_ring();
     for (int row = own_row_; row < row_limit_; row += turn_rows_) begin(row);
     meet_at<Barrier::started>();
     if (has_one_tile_) meet_at<Barrier::sums_taken>();
@@ -43,8 +45,8 @@ class Updater {
         first_row_(keep(block.first_row())),
         tile_bytes_(keep(tiling.tile_bytes)),
         staged_(keep(block.is_alone() ? shared_address(tiling.stages_offset) : 0)),
-        carried_(keep(shared_address(tiling.carried_offset + block_unit * sizeof(State)))),
-        carried_pitch_(keep(tiling.block_units * static_cast<int>(sizeof(State)))),
+        carried_(keep(shared_address(tiling.carried_offset + block_unit * sizeof(Carried<Cell>)))),
+        carried_pitch_(keep(tiling.block_units * static_cast<int>(sizeof(Carried<Cell>)))),
         sums_(keep(block.partial_sum(0, own_row, block_unit * Step::kProducts))),
         sums_pitch_(keep(tiling.sums_pitch * 4)),
         depth_warps_(keep(tiling.depth_warps)),
@@ -61,41 +63,44 @@ class Updater {
   // which can happen while the operand travels.
   __device__ void run_steps() const {
     const Sweep& sweep = block_.sweep;
-    const int steps = keep(sweep.steps);
+    const int steps = keep(block_.products());
     const int group_rows = keep(block_.tiling.tiles * tile_rows_);
     const int time_step = keep(sweep.reversed == Step::kForward ? -1 : 1);
-    int time = sweep.time_of(Step::kForward ? 0 : steps - 1);
+    int time = sweep.time_of(Step::kForward ? 0 : sweep.steps - 1);
     Inputs upcoming{};
     if (own_row_ < row_limit_) upcoming = step_.fetch({time, first_row_ + own_row_});
     upcoming = arrived(upcoming);
     for (int step = 0, turn_row = 0, tile_row = 0, tile_byte = 0; step < steps;) {
       const int row = turn_row + own_row_;
       const Place place{time, first_row_ + row};
-      const int operand = step + Step::kForward;
+      const int own_step = step, operand = step + Step::kForward;
       const bool starts_tile = tile_row == 0;
       const uint32_t sums = sums_ + tile_row * sums_pitch_;
       const int turn_byte = tile_byte + tile_row * kSliceBytes;
       turn_row += turn_rows_;
       tile_row += turn_rows_;
       if (tile_row == tile_rows_) tile_row = 0, tile_byte += tile_bytes_;
-      if (turn_row == group_rows) turn_row = 0, tile_byte = 0, time += time_step, ++step;
+      if (turn_row == group_rows)
+        turn_row = 0, tile_byte = 0, time += Step::ends_step(step++) ? time_step : 0;
 
       const Inputs inputs = upcoming;
       if (turn_row + own_row_ < row_limit_ && step < steps) {
         upcoming = step_.fetch({time, first_row_ + turn_row + own_row_});
       }
-      State before{};
-      if (row < row_limit_) before = carried(row);
+      Carried<Cell> state{};
+      if (row < row_limit_) state = carried(row);
       if (starts_tile) await_sums();
-      Outputs outputs;
+      Results results;
       if (row < row_limit_) {
-        outputs = compute(inputs, place, sums, before);
-        send(operand, turn_byte, outputs);
+        Products products;
+        add_partial_sums(sums, products);
+        results = step_.take(own_step, place.time, inputs, products, state);
+        send(operand, turn_byte, results);
       }
       if (tile_row == 0) release_sums();
       if (row < row_limit_) {
-        carried(row) = outputs.carried;
-        step_.store(place, &outputs);
+        carried(row) = state;
+        step_.store(own_step, place, results);
         if (!is_alone()) empty(operand - 2, turn_byte);
       }
       if (turn_row == 0 && slots_.needs_fence(step) && !is_alone()) {
@@ -115,18 +120,8 @@ class Updater {
   }
 
   __device__ bool is_alone() const { return staged_ != 0; }
-  __device__ State& carried(int row) const {
-    return shared_at<State>(carried_ + row * carried_pitch_);
-  }
-
-  __device__ Outputs compute(const Inputs& inputs, Place place, uint32_t sums, State before) const {
-    Products products;
-    add_partial_sums(sums, products);
-    Outputs outputs =
-        step_.compute(Step::operands(inputs, 0, products, before), 0, place.time < inputs.length);
-    if (Step::kForward && Cell::kIsGru)
-      outputs.carried.h = T(outputs.carried.h);  // as backward reads it
-    return outputs;
+  __device__ Carried<Cell>& carried(int row) const {
+    return shared_at<Carried<Cell>>(carried_ + row * carried_pitch_);
   }
 
   __device__ void add_partial_sums(uint32_t sums, Products& products) const {
@@ -150,10 +145,10 @@ class Updater {
     }
   }
 
-  __device__ void send(int operand, int turn_byte, const Outputs& outputs) const {
+  __device__ void send(int operand, int turn_byte, const Results& results) const {
 #pragma unroll
     for (int index = 0; index < Step::kOperands; ++index) {
-      const T value = Math::prepare(T(outputs.operand(index)));
+      const T value = Math::prepare(T(results.operands[index]));
       const int offset = turn_byte + places_[index];
       if (is_alone()) {
         shared_at<T>(staged_ + offset) = value;
@@ -173,9 +168,10 @@ class Updater {
   __device__ void begin(int row) const {
     const Sweep& sweep = block_.sweep;
     const State state = initial_state(sweep, Step::kForward, first_row_ + row, unit_);
-    carried(row) = state;
+    carried(row) = {state};
     if (!Step::kForward) return;
-    send(0, row / tile_rows_ * tile_bytes_ + (row - own_row_) % tile_rows_ * kSliceBytes, {state});
+    send(0, row / tile_rows_ * tile_bytes_ + (row - own_row_) % tile_rows_ * kSliceBytes,
+         {.operands = {state.h}});
     keep_initial_state(sweep, first_row_ + row, unit_, state);
   }
 
@@ -186,7 +182,7 @@ class Updater {
       for (int turn = 0; turn < tile_rows_ && first + turn + own_row_ < row_limit_;
            turn += turn_rows_) {
         const int row = first + turn + own_row_;
-        const State state = carried(row);
+        const State state = carried(row).state;
         Products products{};
         if (!Step::kForward) add_partial_sums(sums_ + turn * sums_pitch_, products);
         write_final_state(sweep, Step::kForward, first_row_ + row, unit_,
