@@ -21,14 +21,26 @@ Runtime& runtime_for(const benchrnn_device& device) {
   return *runtime;
 }
 
-// Why the runtime refuses a small model with the problem's attributes; empty if it takes it. Only
-// the runtime decides, so a node that it accepts and then computes wrongly is never skipped.
-const std::string& refusal_of(Runtime& runtime, benchrnn_problem problem, Shapes shapes) {
-  static std::map<std::pair<Runtime*, std::string>, std::string> refusals;
+// A small problem with the same type and attributes. Every runtime should take the states, the
+// bias, the lengths and any direction, so a refusal of those is a failure.
+benchrnn_problem probe_for(benchrnn_problem problem) {
   problem.steps = problem.batch = 2;
   problem.input_channels = problem.state_channels = problem.hidden_channels = 2;
+  problem.lengths = nullptr;
+  if (problem.has_functions == 0) problem.direction = BENCHRNN_LEFT_TO_RIGHT;
+  for (const auto id : {BENCHRNN_SRC_ITER, BENCHRNN_SRC_ITER_C, BENCHRNN_BIAS, BENCHRNN_DST_ITER,
+                        BENCHRNN_DST_ITER_C}) {
+    problem.tensors[id].rank = 0;
+  }
+  return problem;
+}
+
+// Why the runtime refuses the problem's probe; empty if it takes it. Only the runtime decides, so a
+// node that it accepts and then computes wrongly is never skipped.
+const std::string& refusal_of(Runtime& runtime, const benchrnn_problem& problem, Shapes shapes) {
+  static std::map<std::pair<Runtime*, std::string>, std::string> refusals;
   const auto [entry, is_new] =
-      refusals.try_emplace({&runtime, node_model(problem, shapes, nullptr)});
+      refusals.try_emplace({&runtime, node_model(probe_for(problem), shapes, nullptr)});
   try {
     if (is_new) runtime.open(entry->first.second, 1);
   } catch (const std::runtime_error& error) {

@@ -7,16 +7,17 @@ namespace {
 template <class Object>
 using Owned = std::unique_ptr<Object, void (*)(Object*)>;
 
-// A message has a line for each place in the source that it passed through, and then the cause.
+// A message has lines for places in the source, the graph's nodes and a summary, around the cause.
 std::string cause_in(std::string_view message) {
-  std::string cause;
-  while (!message.empty()) {
+  std::string_view cause = message.substr(0, message.find('\n'));
+  while (!message.empty() && !message.starts_with("Summary:")) {
     const std::string_view line = message.substr(0, message.find('\n'));
     message.remove_prefix(std::min(line.size() + 1, message.size()));
-    if (line.empty() || line.find("pp:") != std::string_view::npos) continue;
-    cause.append(cause.empty() ? "" : " ").append(line);
+    if (!line.empty()) cause = line;
   }
-  return cause;
+  constexpr std::string_view kThrown = "HAS THROWN: ";
+  const size_t start = cause.rfind(kThrown);
+  return std::string(start == std::string_view::npos ? cause : cause.substr(start + kThrown.size()));
 }
 
 void check(const ov::Api& api, ov::Status status) {
@@ -51,7 +52,8 @@ class CompiledNode final : public Session {
       std::vector<int64_t> dims = port.dims();
       const auto tensor = make(api_, api_.tensor_free, api_.tensor_create_from_host_ptr, type,
                                ov::Shape{std::ssize(dims), dims.data()}, port.data);
-      check(api_, api_.infer_request_set_tensor(request_.get(), port.name, tensor.get()));
+      if (api_.infer_request_set_tensor(request_.get(), port.name, tensor.get()) != 0)
+        throw std::runtime_error("its model's shapes are not those of the specification");
     }
   }
 
