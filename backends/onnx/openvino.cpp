@@ -17,7 +17,8 @@ std::string cause_in(std::string_view message) {
   }
   constexpr std::string_view kThrown = "HAS THROWN: ";
   const size_t start = cause.rfind(kThrown);
-  return std::string(start == std::string_view::npos ? cause : cause.substr(start + kThrown.size()));
+  return std::string(start == std::string_view::npos ? cause
+                                                     : cause.substr(start + kThrown.size()));
 }
 
 void check(const ov::Api& api, ov::Status status) {

@@ -9,7 +9,6 @@
 #include "driver/onnx/graph.hpp"
 
 namespace benchrnn::onnx {
-namespace {
 
 Model read_model(const std::string& path) {
   const auto storage = std::make_shared<Storage>(path);
@@ -29,8 +28,6 @@ Model read_model(const std::string& path) {
   model.files = storage->files();
   return model;
 }
-
-}  // namespace
 
 const Model& model_at(const std::string& path) {
   static std::mutex mutex;

@@ -18,6 +18,8 @@ struct Model {
   std::vector<RecurrentNode> nodes;          // at least one, in the order of the file
 };
 
+Model read_model(const std::string& path);
+
 // A process reads each model once, on any thread. Throws a UsageError that names the file.
 const Model& model_at(const std::string& path);
 

@@ -7,6 +7,7 @@
 
 #include "driver/arrays/npy.hpp"
 #include "driver/model/usage_error.hpp"
+#include "driver/onnx/model.hpp"
 #include "driver/options/command.hpp"
 #include "driver/options/repro.hpp"
 #include "driver/report/stored_run.hpp"
@@ -25,6 +26,22 @@ void read_command(const std::string& word) {
   });
 }
 
+// The first and the last line of each constant.
+void read_onnx(const std::string& path) {
+  const onnx::Model model = onnx::read_model(path);
+  for (const onnx::RecurrentNode& node : model.nodes) {
+    if (!node.obstacle.empty() || node.problem.hidden_channels > 1000) continue;
+    std::vector<double> values(node.problem.hidden_channels);
+    for (const ref::Tensor tensor : ref::kTensors) {
+      if (!is_present(tensor, node.problem) || !node.has(tensor)) continue;
+      ref::Index last = dims_of(tensor, node.problem);
+      for (int64_t& size : last) size = std::max<int64_t>(size - 1, 0);
+      node.read(tensor, node.problem.cell, {}, values);
+      node.read(tensor, node.problem.cell, last, values);
+    }
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -32,15 +49,18 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::string path = "/proc/self/fd/" + std::to_string(file);
   // The input may name no other file, and no pattern: regcomp can take any time on its own.
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  for (const char* word : {"batch", "from-verbose", "data", "match"}) {
+  for (const char* word : {"batch", "from-verbose", "from-onnx", "onnx-node", "data", "match"}) {
     if (text.find(word) != std::string_view::npos) return -1;
   }
   if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != static_cast<ssize_t>(size))
     std::abort();
   const std::initializer_list<void (*)()> readers{
-      [] { read_command("--batch=" + path); }, [] { read_command("--from-verbose=" + path); },
-      [] { const FailureList read(path); }, [] { read_stored_run(path); },
-      [] { std::ignore = NpyReader({path}).read_all(); }};
+      [] { read_command("--batch=" + path); },
+      [] { read_command("--from-verbose=" + path); },
+      [] { const FailureList read(path); },
+      [] { read_stored_run(path); },
+      [] { std::ignore = NpyReader({path}).read_all(); },
+      [] { read_onnx(path); }};
   for (const auto read : readers) {
     try {
       read();

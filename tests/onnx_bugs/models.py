@@ -1,4 +1,4 @@
-"""The smallest model for each bug of docs/onnx-bugs.md, with its answer worked out by hand.
+"""The smallest model for each bug of docs/onnx-bugs.md, with its answer in closed form.
 
     pip install onnx onnxruntime && pip install --no-deps openvino
     python models.py [FOLDER]    # runs each on both runtimes; saves the models in FOLDER
@@ -26,6 +26,7 @@ def sigmoid(x):
 
 @dataclass
 class Bug:
+    runtime: str
     name: str
     operator: str
     attributes: dict
@@ -49,7 +50,9 @@ class Bug:
         shape = ["T", "N", 1] if self.lengths else self.feeds()["X"].shape
         inputs = [helper.make_tensor_value_info("X", onnx.TensorProto.FLOAT, shape)]
         if self.lengths:
-            inputs += [helper.make_tensor_value_info("sequence_lens", onnx.TensorProto.INT32, ["N"])]
+            inputs += [
+                helper.make_tensor_value_info("sequence_lens", onnx.TensorProto.INT32, ["N"])
+            ]
         graph = helper.make_graph(
             [helper.make_node(self.operator, names, ["Y"], hidden_size=1, **self.attributes)],
             self.name,
@@ -65,9 +68,12 @@ class Bug:
 BOTH = {"direction": "bidirectional"}
 CELL = {"initial_c": [[[2]]]}
 BUGS = [
-    Bug("thresholded_relu", "RNN", {"activations": ["ThresholdedRelu"]}, [[0.5]], [0]),
-    Bug("default_alpha", "RNN", {"activations": ["Elu"]}, [[-1]], [np.expm1(-1)]),
     Bug(
+        "onnxruntime", "thresholded_relu", "RNN", {"activations": ["ThresholdedRelu"]}, [[0.5]], [0]
+    ),
+    Bug("onnxruntime", "default_alpha", "RNN", {"activations": ["Elu"]}, [[-1]], [np.expm1(-1)]),
+    Bug(
+        "onnxruntime",
         "alpha_by_direction",
         "RNN",
         BOTH | {"activations": ["Relu", "LeakyRelu"], "activation_alpha": [0.5]},
@@ -75,8 +81,18 @@ BUGS = [
         [0, -0.5],
     ),
     # With x = 0, the cell state becomes sigmoid(0) * 2 = 1, and the output gate's peephole sees it.
-    Bug("peephole", "LSTM", {}, [[0]], [sigmoid(4) * np.tanh(1)], 0, CELL | {"P": [[0, 4, 0]]}),
     Bug(
+        "openvino",
+        "peephole",
+        "LSTM",
+        {},
+        [[0]],
+        [sigmoid(4) * np.tanh(1)],
+        0,
+        CELL | {"P": [[0, 4, 0]]},
+    ),
+    Bug(
+        "openvino",
         "input_forget",
         "LSTM",
         {"input_forget": 1},
@@ -85,10 +101,25 @@ BUGS = [
         0,
         CELL,
     ),
-    Bug("sequence_lens", "RNN", {}, [[1], [1]], [np.tanh(1), 0], lengths=[1]),
-    Bug("reverse_activations", "RNN", BOTH | {"activations": ["Relu", "Tanh"]}, [[2]], [2, np.tanh(2)]),
+    Bug("openvino", "sequence_lens", "RNN", {}, [[1], [1]], [np.tanh(1), 0], lengths=[1]),
+    Bug(
+        "openvino",
+        "reverse_activations",
+        "RNN",
+        BOTH | {"activations": ["Relu", "Tanh"]},
+        [[2]],
+        [2, np.tanh(2)],
+    ),
     # Two rows of two steps: the second step adds the first one's output.
-    Bug("layout", "RNN", {"layout": 1, "activations": ["Relu"]}, [[1, 2], [10, 20]], [1, 3, 10, 30], r=1),
+    Bug(
+        "openvino",
+        "layout",
+        "RNN",
+        {"layout": 1, "activations": ["Relu"]},
+        [[1, 2], [10, 20]],
+        [1, 3, 10, 30],
+        r=1,
+    ),
 ]
 
 
@@ -111,14 +142,18 @@ def on_openvino(model, feeds):
 def main():
     np.set_printoptions(precision=4)
     for bug in BUGS:
-        print(f"{bug.name}: expected {np.float32(bug.y)}")
+        print(f"{bug.name}, a bug of {bug.runtime}: expected {np.float32(bug.y)}")
         if len(sys.argv) > 1:
             onnx.save(bug.model(), Path(sys.argv[1]) / f"{bug.name}.onnx")
         for run in (on_onnxruntime, on_openvino):
             try:
                 # In a process of its own, since a runtime may abort.
                 with ProcessPoolExecutor(1) as pool:
-                    y = pool.submit(run, bug.model().SerializeToString(), bug.feeds()).result().ravel()
+                    y = (
+                        pool.submit(run, bug.model().SerializeToString(), bug.feeds())
+                        .result()
+                        .ravel()
+                    )
                 print(f"  {run.__name__}: {y}", "" if np.allclose(y, bug.y, atol=1e-5) else "WRONG")
             except Exception as error:
                 print(f"  {run.__name__}: {type(error).__name__}")
