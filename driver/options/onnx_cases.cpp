@@ -34,6 +34,8 @@ void set(Settings& settings, std::string_view name, std::string_view value) {
 void set_options(Settings& settings, const onnx::RecurrentNode& node) {
   Case c;
   c.problem = node.problem;
+  // Recorded outputs may lack the final states.
+  if (settings.first_case().problem.omitted.dst_iter) c.problem.omitted.dst_iter = true;
   for (const char* name : {"alg", "direction", "activation", "alpha", "activations", "clip", "omit",
                            "with-peephole", "with-projection", "skip-nonlinear", "stack", "l"}) {
     set(settings, name, option_value(c, name));

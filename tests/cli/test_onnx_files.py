@@ -197,6 +197,12 @@ def test_the_node_sets_the_options_whatever_was_in_force(listed, operator, attri
     assert line.split()[-1].startswith("l1t32mb2sic3slc5dhc3")
 
 
+def test_the_final_states_can_be_left_out(listed):
+    model = plain(outputs=["Y", "Y_h"])
+    assert "--omit=src_iter " in listed(model)[0]
+    assert "--omit=src_iter+dst_iter " in listed(model, "--omit=dst_iter")[0]
+
+
 def test_t_and_mb_set_only_what_the_model_leaves_open(benchrnn, listed, tmp_path):
     assert "l1t7mb9" in listed(plain(), "--t=7", "--mb=9")[0]
     nodes = [
