@@ -1,5 +1,5 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-add_library(onnx_backend OBJECT backend.cpp node_model.cpp ports.cpp)
+add_library(onnx_backend OBJECT backend.cpp node_model.cpp parameters.cpp ports.cpp)
 target_link_libraries(onnx_backend PUBLIC benchrnn_backend benchrnn_reference OpenMP::OpenMP_CXX
                       ${CMAKE_DL_LIBS})
 

@@ -4,12 +4,11 @@
 #include <span>
 #include <vector>
 
+#include "backends/onnx/parameters.hpp"
 #include "backends/onnx/ports.hpp"
 #include "backends/onnx/proto_writer.hpp"
 #include "benchrnn/module.hpp"
-#include "benchrnn/two_biases.hpp"
 #include "ref/functions.hpp"
-#include "ref/simd/convert.hpp"
 
 namespace benchrnn::onnx {
 namespace {
@@ -129,93 +128,39 @@ ProtoWriter value_info(const Port& port, Shapes shapes) {
       .message(V::kType, ProtoWriter().message(V::kTensorType, type));
 }
 
-// The parameters, in ONNX's order of gates and axes.
-class Initializers {
- public:
-  Initializers(const benchrnn_problem& problem, void* const* data, ProtoWriter& graph)
-      : problem_(problem), data_(data), graph_(graph) {}
+// A parameter's field of the graph, up to where its values start.
+struct Initializer {
+  benchrnn_tensor_id tensor;
+  ProtoWriter head;
+  size_t bytes;
+};
 
-  void add_matrix(const char* name, benchrnn_tensor_id id, int64_t inputs) {
-    const int64_t* strides = problem_.tensors[id].strides;
-    add(name, {directions_, gates_ * hidden_, inputs}, [&](int64_t direction, char* values) {
-      for (int64_t gate = 0; gate < gates_; ++gate) {
-        Port block{name, id, data_type_of(problem_), {{hidden_, strides[4]}, {inputs, strides[2]}}};
-        block.data = values + place_of_gate(gate, gates_) * block.bytes();
-        block.gather(element(id, direction * strides[1] + gate * strides[3]));
-      }
-    });
-  }
-
-  void add_biases() {
-    add("B", {directions_, 2 * gates_ * hidden_}, [&](int64_t direction, char* values) {
-      for (int64_t gate = 0; gate < gates_; ++gate) {
-        std::vector<float> input = read(BENCHRNN_BIAS, direction, gate), recurrent(hidden_);
-        if (problem_.cell == BENCHRNN_LBR_GRU && gate == 2) {
-          recurrent = read(BENCHRNN_BIAS, direction, 3);
-        } else {
-          for (int64_t at = 0; at < hidden_; ++at) {
-            const BiasParts parts = split_bias(input[at], type_, gate * hidden_ + at);
-            input[at] = parts.input;
-            recurrent[at] = parts.recurrent;
-          }
-        }
-        write(input, values, place_of_gate(gate, gates_));
-        write(recurrent, values, gates_ + place_of_gate(gate, gates_));
-      }
-    });
-  }
-
-  void add_peepholes() {
-    add("P", {directions_, 3 * hidden_}, [&](int64_t direction, char* values) {
-      for (int64_t gate = 0; gate < 3; ++gate)
-        write(read(BENCHRNN_WEIGHTS_PEEPHOLE, direction, gate), values, kPeepholePlaces[gate]);
-    });
-  }
-
- private:
-  // fill(direction, values) writes one direction's part.
-  void add(const char* name, std::initializer_list<int64_t> dims, const auto& fill) {
+std::vector<Initializer> initializers_of(const benchrnn_problem& problem) {
+  std::vector<Initializer> all;
+  const auto add = [&](const char* name, benchrnn_tensor_id id,
+                       std::initializer_list<int64_t> dims) {
+    if (problem.tensors[id].rank == 0) return;
     ProtoWriter tensor;
-    size_t bytes = element_bytes(type_);
+    size_t bytes = element_bytes(problem.tensors[id].type);
     for (const int64_t size : dims) {
       tensor.integer(TensorProto::kDims, size);
       bytes *= size;
     }
-    std::string values(bytes, '\0');
-    for (int64_t direction = 0; data_ != nullptr && direction < directions_; ++direction)
-      fill(direction, values.data() + direction * bytes / directions_);
-    tensor.integer(TensorProto::kDataType, data_type_of(problem_))
+    tensor.integer(TensorProto::kDataType, data_type_of(problem))
         .text(TensorProto::kName, name)
-        .text(TensorProto::kRawData, values);
-    graph_.message(GraphProto::kInitializer, tensor);
-  }
-
-  [[nodiscard]] const std::byte* element(benchrnn_tensor_id id, int64_t offset) const {
-    return static_cast<const std::byte*>(data_[id]) + offset * element_bytes(type_);
-  }
-
-  // One gate of the bias or the peepholes.
-  [[nodiscard]] std::vector<float> read(benchrnn_tensor_id id, int64_t direction,
-                                        int64_t gate) const {
-    const int64_t* strides = problem_.tensors[id].strides;
-    std::vector<double> values(hidden_);
-    ref::decode(ref::Type(type_), element(id, direction * strides[1] + gate * strides[2]),
-                strides[3], values);
-    return {values.begin(), values.end()};
-  }
-
-  void write(std::span<const float> gate, char* values, int64_t place) const {
-    auto* first = reinterpret_cast<std::byte*>(values) + place * hidden_ * element_bytes(type_);
-    ref::encode(ref::Type(type_), gate, first, 1);
-  }
-
-  const benchrnn_problem& problem_;
-  void* const* data_;
-  ProtoWriter& graph_;
-  benchrnn_type type_ = problem_.tensors[BENCHRNN_SRC_LAYER].type;
-  int64_t directions_ = directions_of(problem_), gates_ = operator_of(problem_).gates;
-  int64_t hidden_ = problem_.hidden_channels;
-};
+        .begin(TensorProto::kRawData, bytes);
+    all.push_back(
+        {id, ProtoWriter().begin(GraphProto::kInitializer, tensor.size() + bytes).append(tensor),
+         bytes});
+  };
+  const int64_t directions = directions_of(problem), hidden = problem.hidden_channels;
+  const int64_t rows = operator_of(problem).gates * hidden;
+  add("W", BENCHRNN_WEIGHTS_LAYER, {directions, rows, problem.input_channels});
+  add("R", BENCHRNN_WEIGHTS_ITER, {directions, rows, hidden});
+  add("B", BENCHRNN_BIAS, {directions, 2 * rows});
+  add("P", BENCHRNN_WEIGHTS_PEEPHOLE, {directions, 3 * hidden});
+  return all;
+}
 
 }  // namespace
 
@@ -252,11 +197,9 @@ std::string node_model(const benchrnn_problem& problem, Shapes shapes, void* con
   for (const Port& port : ports)
     graph.message(port.is_output ? GraphProto::kOutput : GraphProto::kInput,
                   value_info(port, shapes));
-  Initializers initializers(problem, data, graph);
-  initializers.add_matrix("W", BENCHRNN_WEIGHTS_LAYER, problem.input_channels);
-  initializers.add_matrix("R", BENCHRNN_WEIGHTS_ITER, problem.state_channels);
-  if (problem.tensors[BENCHRNN_BIAS].rank > 0) initializers.add_biases();
-  if (problem.tensors[BENCHRNN_WEIGHTS_PEEPHOLE].rank > 0) initializers.add_peepholes();
+  const std::vector<Initializer> initializers = initializers_of(problem);
+  size_t graph_bytes = graph.size();
+  for (const Initializer& it : initializers) graph_bytes += it.head.size() + it.bytes;
   // Operator set 14 brought `layout`, and 22 bf16. The older one suits more releases.
   const bool is_bf16 = data_type_of(problem) == DataType::bf16;
   ProtoWriter model;
@@ -264,7 +207,13 @@ std::string node_model(const benchrnn_problem& problem, Shapes shapes, void* con
       .text(ModelProto::kProducerName, "benchrnn")
       .message(ModelProto::kOpsetImport,
                ProtoWriter().integer(OperatorSetIdProto::kVersion, is_bf16 ? 22 : 14))
-      .message(ModelProto::kGraph, graph);
+      .begin(ModelProto::kGraph, graph_bytes);
+  model.reserve(model.size() + graph_bytes);
+  model.append(graph);
+  for (const Initializer& it : initializers) {
+    char* values = model.append(it.head).grow(it.bytes);
+    if (data != nullptr) write_values(problem, it.tensor, data[it.tensor], values);
+  }
   return model.take();
 }
 

@@ -25,14 +25,31 @@ class ProtoWriter {
   }
 
   ProtoWriter& text(int field, std::string_view value) {
-    add_key(field, Wire::bytes);
-    add_varint(value.size());
-    bytes_.append(value);
+    begin(field, value.size()).bytes_.append(value);
     return *this;
   }
 
   ProtoWriter& message(int field, const ProtoWriter& value) { return text(field, value.bytes_); }
 
+  // A large field is written in place: begin() starts it, and append() and grow() add its bytes.
+  ProtoWriter& begin(int field, size_t bytes) {
+    add_key(field, Wire::bytes);
+    add_varint(bytes);
+    return *this;
+  }
+
+  ProtoWriter& append(const ProtoWriter& part) {
+    bytes_.append(part.bytes_);
+    return *this;
+  }
+
+  char* grow(size_t bytes) {
+    bytes_.resize(bytes_.size() + bytes);
+    return &bytes_[bytes_.size() - bytes];
+  }
+
+  void reserve(size_t bytes) { bytes_.reserve(bytes); }
+  [[nodiscard]] size_t size() const { return bytes_.size(); }
   std::string take() { return std::move(bytes_); }
 
  private:
