@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 FILLS = ["factored"] * 14 + ["random", "saturated"]
 # For a kernel that skips most problems: so many times as many are drawn, and these besides.
 MOST_DRAWS, SPARE_DRAWS = 20, 500
+# A small problem runs on decoy inputs and in a second set of buffers. So does one in so many of the
+# large ones, whose time is mostly the kernel's.
+RERUN_PERIOD = 5
 
 
 @dataclass
@@ -126,10 +129,13 @@ def run_random(
     while summary.passed < problems and summary.drawn < most:
         missing = problems - summary.passed
         count = missing * (summary.drawn + 1) / (summary.passed + 1)
-        calls, cases = zip(
-            *itertools.islice(draws, min(math.floor(count), most - summary.drawn)), strict=True
-        )
-        outcomes += zip(calls, run_cases(subject, summary, list(cases)), strict=True)
+        drawn = list(itertools.islice(draws, min(math.floor(count), most - summary.drawn)))
+        cases = [
+            f"--rerun={'small' if at % RERUN_PERIOD else 'always'} {case}"
+            for at, (_, case) in enumerate(drawn, summary.drawn)
+        ]
+        passes = run_cases(subject, summary, cases)
+        outcomes += [(call, it) for (call, _), it in zip(drawn, passes, strict=True)]
     return outcomes
 
 

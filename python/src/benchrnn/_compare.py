@@ -78,9 +78,9 @@ def compare(
     choices = USUAL | tested.choices
     calls = list(every_call(tested.like, choices))
     generator = random.Random(seed)
-    cases = [words_of(call, generator, tf32) for call in calls]
+    cases = [f"--seed={seed} {words_of(call, generator, tf32)}" for call in calls]
     with subject_of(tested, device, baseline) as subject:
-        subject.words += ["--mode=CP", f"--seed={seed}", f"--timeout={timeout}", "--fail-fast"]
+        subject.words += ["--mode=CP", f"--timeout={timeout}", "--fail-fast"]
         if activation_error is not None:
             subject.words.append(f"--activation-error={activation_error}")
         report = subject.run([], cases)

@@ -23,7 +23,7 @@ def raise_first_failure(subject: Subject, report: list[Record]) -> None:
     failure = next((it for it in of_type("case", report) if it["status"] not in SOUND), None)
     if failure is None:
         return
-    is_hang = "timeout" in failure["faults"]
+    is_hang = "timeout" in failure.setdefault("faults", [])
     # Each step of shrinking a hang would wait as long, and a race need not show again.
     groups = [] if is_hang else of_type("shrunk", subject.run(["--shrink"], [case_of(failure)]))
     smallest = groups[0] if groups else failure

@@ -78,7 +78,7 @@ def run(
     with tempfile.TemporaryDirectory(prefix="benchrnn-") as name:
         batch, report, errors = (Path(name, file) for file in ("batch", "report", "errors"))
         command = [find_program(), f"--json={report}", *words]
-        if text := "".join(f"--reset {case}\n" for case in cases):
+        if text := "".join(f"--reset --seed= --fill= {case}\n" for case in cases):
             batch.write_text(text)
             command.append(f"--batch={batch}")
         descriptors = [server.descriptor] if server else []

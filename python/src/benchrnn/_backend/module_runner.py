@@ -15,6 +15,9 @@ from benchrnn._call import NAMES, Call
 # About a millisecond of a GPU's clock.
 DELAY_CYCLES = 2_000_000
 
+# The driver creates a problem again to time its creation, and to diagnose a failure.
+rehearsed: set[int] = set()
+
 
 def describe(device: str) -> str:
     library = f"PyTorch {torch.__version__}"
@@ -48,17 +51,26 @@ class ModuleRunner:
         self.is_on_gpu = problem.device != "cpu"
         if self.is_on_gpu:
             torch.cuda.set_device(problem.device)
-        # A run on zeros shows whether the kernel refuses, and lets it compile. The real runs get a
-        # new module, so that the first of them is that module's first.
+        self.loads = 0
+        key = hash((id(factory), call, repr([problem.layouts, problem.lengths, problem.fpmath])))
+        if key not in rehearsed:
+            self.rehearse(factory)
+            rehearsed.add(key)
         self.module = construct(factory, call, problem.device)
-        self.loads = -1
+
+    def rehearse(self, factory: Callable[..., Any]) -> None:
+        """A run on zeros shows whether the kernel refuses, and lets it compile.
+
+        It has a module of its own, so that the first real run is its module's first.
+        """
+        self.module = construct(factory, self.call, self.problem.device)
         self.load()
         self.unwatched.clear()
         self.forward()
-        if call.passes == "backward":
+        if self.call.passes == "backward":
             self.backward()
         self.unload()
-        self.module = construct(factory, call, problem.device)
+        self.loads = 0
 
     def load(self) -> None:
         if self.is_on_gpu:
