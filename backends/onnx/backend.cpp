@@ -80,7 +80,10 @@ class NodeBackend {
     for (Port& port : ports_) {
       port.data = host_.allocate(host_.context, port.bytes(), port.tensor);
       if (port.data == nullptr) throw std::bad_alloc();
-      if (port.is_output) continue;
+      if (port.is_output) {
+        poison_ = *static_cast<char*>(port.data);
+        continue;
+      }
       port.gather(port.tensor == BENCHRNN_TENSOR_COUNT ? problem_.lengths : data[port.tensor]);
     }
     open();
@@ -96,6 +99,7 @@ class NodeBackend {
   void store() {
     session_.reset();
     for (const Port& port : ports_) {
+      if (port.tensor == BENCHRNN_DST_LAYER) require_written(port);
       if (port.is_output) port.scatter(data_[port.tensor]);
     }
   }
@@ -113,6 +117,13 @@ class NodeBackend {
     throw BackendError(refusal.empty() ? BENCHRNN_NOT_SELECTED : BENCHRNN_UNSUPPORTED, refusal);
   }
 
+  // OpenVINO may drop an error, and then crash in the next case: see docs/onnx-bugs.md.
+  void require_written(const Port& output) const {
+    const std::string_view bytes(static_cast<const char*>(output.data), output.bytes());
+    if (bytes.find_first_not_of(poison_) == std::string_view::npos)
+      throw BackendError(BENCHRNN_BROKEN, "the runtime reported no error, and wrote no output");
+  }
+
   void open() {
     session_.reset();
     session_ = runtime_.open(node_model(problem_, shapes_, data_.data()), threads_);
@@ -124,6 +135,7 @@ class NodeBackend {
   Runtime& runtime_;
   Shapes shapes_{};
   int threads_ = available_threads();
+  char poison_ = 0;  // each byte of the outputs, until they are written
   std::vector<Port> ports_;
   std::array<void*, BENCHRNN_TENSOR_COUNT> data_{};
   std::unique_ptr<Session> session_;

@@ -53,6 +53,14 @@ def test_each_standalone_model_shows_its_bug_here_too(benchrnn, tmp_path, bug):
     assert benchrnn(f"--backend={bug.runtime}", KNOWN, data, model).statuses == ["KNOWN_FAILURE"]
 
 
+def test_a_dropped_error_does_not_fail_the_next_case(benchrnn):
+    words = ["--backend=openvino", "--impl=dynamic", "--rerun=never", "--alg=VANILLA_GRU"]
+    words += ["--tag=ntc:any:ntc", "--omit=dst_iter", "--lengths=ragged", "t1mb8sic5"]
+    run = benchrnn(*words, "--reset", "--alpha=0", "sic4", OMP_NUM_THREADS=1)
+    assert run.statuses == ["FAILED", "PASSED"]
+    assert "wrote no output" in run.cases[0].remarks
+
+
 def test_openvino_tries_both_kinds_of_shapes_unless_told(benchrnn):
     words = ["--alg=LBR_GRU", "--lengths=ragged", "t6mb5sic4"]
     assert benchrnn("--backend=openvino", *words).statuses == ["FAILED"]

@@ -71,6 +71,7 @@ BUGS = [
     Bug(
         "onnxruntime", "thresholded_relu", "RNN", {"activations": ["ThresholdedRelu"]}, [[0.5]], [0]
     ),
+    Bug("onnxruntime", "softplus", "RNN", {"activations": ["Softplus"]}, [[100]], [100]),
     Bug("onnxruntime", "default_alpha", "RNN", {"activations": ["Elu"]}, [[-1]], [np.expm1(-1)]),
     Bug(
         "onnxruntime",
