@@ -1,8 +1,12 @@
 #!/usr/bin/env python3
-"""Wall time and peak memory of checking batch files, beside benchdnn on the same library."""
+"""Wall time and peak memory of checking batch files, beside benchdnn on the same library.
+
+A driver's own time is its wall time less the time that benchdnn says the primitives ran.
+"""
 
 import argparse
 import os
+import re
 import statistics
 import subprocess
 import time
@@ -12,14 +16,14 @@ from pathlib import Path
 
 from stored_run import PROGRAM
 
-TARGETS = {"time": 1 / 3, "time with a worker for each core": 1 / 5, "memory": 0.8}
+TARGETS = "small cases, 1/3 of the time and 1 of the memory; model-sized ones, 1/8 of the own time and 0.75"
 
 
 @dataclass
 class Usage:
     seconds: float
     megabytes: float
-    has_skips: bool = False
+    output: bytes = b""
 
 
 def resident_megabytes(pid: int) -> float:
@@ -45,7 +49,11 @@ def measure(command: list[str]) -> Usage:
     if process.returncode not in (0, 1):
         raise SystemExit(f"{' '.join(command)} exited with {process.returncode}")
     output, end = ending.result()
-    return Usage(end - start, peak, b" skipped:0 " not in output)
+    return Usage(end - start, peak, output)
+
+
+def primitive_seconds(benchdnn: Usage) -> float:
+    return float(re.findall(rb"execute: ([\d.]+)s", benchdnn.output)[-1])
 
 
 def main() -> None:
@@ -57,9 +65,7 @@ def main() -> None:
     options = parser.parse_args()
     ours = [str(options.benchrnn)]
     commands = [[options.benchdnn], ours, [*ours, f"--jobs={len(os.sched_getaffinity(0))}"]]
-    print(
-        "targets, as ratios:", ", ".join(f"{name} {ratio:.2f}" for name, ratio in TARGETS.items())
-    )
+    print("targets:", TARGETS)
     for batch in options.batches:
         rounds = [
             [measure([*command, "--rnn", f"--batch={batch}"]) for command in commands]
@@ -72,11 +78,14 @@ def main() -> None:
             for runs in zip(*rounds, strict=True)
         ]
         peer = medians[0]
+        floor = statistics.median(primitive_seconds(runs[0]) for runs in rounds)
         for command, usage in zip(commands, medians, strict=True):
             name = " ".join([Path(command[0]).name, *command[1:]])
             print(
                 f"{batch.name:20} {name:20}"
                 f" {usage.seconds:6.2f} s {usage.seconds / peer.seconds:6.3f}"
+                f"  own {usage.seconds - floor:6.2f} s"
+                f" {(usage.seconds - floor) / (peer.seconds - floor):6.3f}"
                 f" {usage.megabytes:7.0f} MB {usage.megabytes / peer.megabytes:5.2f}",
                 flush=True,
             )

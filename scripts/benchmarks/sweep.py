@@ -90,7 +90,7 @@ class Sweep:
             # benchdnn takes the mode before the driver.
             words.insert(1 if line.startswith("--mode") else 0, "--rnn")
             usage = measure([program, *words])
-        if usage.has_skips:
+        if b" skipped:0 " not in usage.output:
             raise SystemExit(f"{program} skips a case of: {line}")
         return usage
 
