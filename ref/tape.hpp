@@ -25,6 +25,8 @@ std::vector<Tensor> row_outputs(const Problem& problem);
 class Tape {
  public:
   explicit Tape(const Problem& problem);
+  // In the caller's memory, of bytes_for(problem).
+  Tape(const Problem& problem, Lanes* memory) { lay_out(problem, memory); }
   static size_t bytes_for(const Problem& problem);
 
   [[nodiscard]] const LayerTape& layer(const Route& route, int64_t index) const {

@@ -13,6 +13,7 @@
 #include "driver/check/kinks.hpp"
 #include "driver/check/lookahead.hpp"
 #include "driver/check/noisy_runs.hpp"
+#include "driver/check/pooled_tape.hpp"
 #include "driver/check/rows.hpp"
 #include "ref/grid.hpp"
 #include "ref/pieces.hpp"
@@ -27,7 +28,8 @@ constexpr double kHopeless = 1000;
 // Once a case has failed, more work only counts its wrong elements. This much is spent on that.
 constexpr double kCountingOperations = 1e8;
 constexpr int64_t kRowsAtOnce = 64;
-constexpr int64_t kElementsAtOnce = 1 << 20;
+// An element takes some 200 bytes, and each batch of them needs the noisy runs again.
+constexpr int64_t kElementsAtOnce = 1 << 20, kElementsAtOnceIfSmall = 1 << 15;
 
 class Checker {
  public:
@@ -91,8 +93,8 @@ class Checker {
 
   // Fresh memory costs as much as a run, so each thread keeps its tape.
   ref::Tape& tape_of(int thread) {
-    std::optional<ref::Tape>& tape = tapes_[thread];
-    return tape ? *tape : tape.emplace(problem_);
+    std::optional<PooledTape>& tape = tapes_[thread];
+    return (tape ? *tape : tape.emplace(problem_)).get();
   }
 
   // Calls work(at, tape) for each of `count` items, on all threads.
@@ -243,7 +245,9 @@ class Checker {
   // Takes some whole gates off the list.
   void look_at_next_gates(std::deque<const Gate*>& open) {
     std::vector<GateElements> gates;
-    for (int64_t elements = 0; !open.empty() && elements < kElementsAtOnce; open.pop_front()) {
+    const int64_t most =
+        problem_.operations() > kCountingOperations ? kElementsAtOnce : kElementsAtOnceIfSmall;
+    for (int64_t elements = 0; !open.empty() && elements < most; open.pop_front()) {
       gates.emplace_back(*open.front(), std::span<const Offender>());
       elements += open.front()->lines.count * open.front()->view.width();
     }
@@ -273,7 +277,7 @@ class Checker {
   const InitialGradients& initial_;
   const std::function<void()>& on_progress_;
   WeightSizeCache sizes_;
-  std::vector<std::optional<ref::Tape>> tapes_{static_cast<size_t>(omp_get_max_threads())};
+  std::vector<std::optional<PooledTape>> tapes_{static_cast<size_t>(omp_get_max_threads())};
   // For ReLU's backward pass: each row's, once they are settled.
   std::vector<std::optional<std::vector<Kink>>> kinks_;
   std::optional<Sketch> sketch_;
