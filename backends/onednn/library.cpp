@@ -16,7 +16,7 @@ namespace {
 
 // Enough for a group of small cases. The library's default of 1,024 holds some 100 MB more, and
 // saves no time on a CPU.
-constexpr int kCachedKernels = 256;
+constexpr int kCachedKernels = 192;
 
 void* open_library(const char* path) {
   Dl_info linked{};

@@ -20,7 +20,7 @@ using Bytes = std::span<std::byte>;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMostIdleBytes = size_t{2} << 30;
 
-constexpr size_t kKeptSmallBytes = size_t{16} << 20;
+constexpr size_t kKeptSmallBytes = size_t{12} << 20;
 
 // Idle regions of one size. They are taken from the back.
 struct Shelf {

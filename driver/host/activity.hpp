@@ -13,7 +13,7 @@
 namespace benchrnn {
 
 // The most cases that a worker is given at once.
-inline constexpr int kLargestGroup = 96;
+inline constexpr int kLargestGroup = 64;
 
 enum class Phase : uint8_t { idle, driver, backend, baseline };
 // What the backend is doing.

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kPollMs = 100;
 // A group's tensors exist all at once, and should stay in the caches.
-constexpr double kGroupBytes = 8e6;
+constexpr double kGroupBytes = 4e6;
 // Under ulimit -v, a worker looks after each group at how much room it has left.
 constexpr size_t kLargestLimitedGroup = 8;
 // A worker that dies between cases is no case's fault, unless it keeps doing so.
