@@ -16,7 +16,7 @@ from pathlib import Path
 
 from stored_run import PROGRAM
 
-TARGETS = "small cases, 1/3 of the time and 1 of the memory; model-sized ones, 1/8 of the own time and 0.75"
+TARGETS = "small cases: time 1/3, memory 1. Model-sized cases: own time 1/8, memory 0.75"
 
 
 @dataclass

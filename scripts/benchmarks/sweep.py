@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import onnx
 from check import Usage, measure
 from stored_run import PROGRAM
 
@@ -68,12 +70,33 @@ OWN = [
             "--junit=NEW",
         )
     ),
+    *(f"--stack=joined {problem} --l=2 --direction=sum" for problem in (LSTM, BACKWARD)),
+    *(f"--backend={name} {LSTM}" for name in ("onnxruntime", "openvino")),
+    f"--data=RECORDED {LSTM}",
+    f"--from-onnx=MODEL {LSTM}",
 ]
 GROWTH = {
     "steps": ("t200mb16sic128", "t2000mb16sic128"),
     "rows": ("t20mb160sic128", "t20mb1600sic128"),
     "cases": ("--repeats-per-prb=1000 t3mb4sic24", "--repeats-per-prb=10000 t3mb4sic24"),
 }
+
+
+def model_words(problem: str, path: Path) -> list[str]:
+    """Writes the problem as an ONNX model, and returns the words that check it."""
+    steps, rows, channels = map(int, re.findall(r"\d+", problem)[1:])
+    weights = np.random.default_rng(0).uniform(-1, 1, (2, 1, 4 * channels, channels))
+    weights = (weights / channels**0.5).astype(np.float32)
+    value = onnx.helper.make_tensor_value_info
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("LSTM", ["X", "W", "R"], ["Y"], hidden_size=channels)],
+        "model",
+        [value("X", onnx.TensorProto.FLOAT, [steps, rows, channels])],
+        [value("Y", onnx.TensorProto.FLOAT, None)],
+        [onnx.numpy_helper.from_array(*it) for it in zip(weights, "WR", strict=True)],
+    )
+    onnx.save(onnx.helper.make_model(graph), path)
+    return [f"--from-onnx={path}"]
 
 
 @dataclass
@@ -84,9 +107,12 @@ class Sweep:
 
     def usage(self, program: str, line: str) -> Usage:
         with tempfile.TemporaryDirectory() as folder:
-            words = line.replace("NEW", f"{folder}/new").replace("DUMPED", folder).split()
-            if "DUMPED" in line:
+            words = line.replace("NEW", f"{folder}/new").split()
+            if "DUMPED" in line or "RECORDED" in line:
                 measure([program, f"--dump={folder}", *words[1:]])
+                words[:1] = [f"--data={folder}", *["--backend=recorded"] * ("RECORDED" in line)]
+            if "MODEL" in line:
+                words = model_words(words[-1], Path(folder, "model.onnx"))
             # benchdnn takes the mode before the driver.
             words.insert(1 if line.startswith("--mode") else 0, "--rnn")
             usage = measure([program, *words])
@@ -106,8 +132,8 @@ class Sweep:
         print("".join(f"{name:>9}" for name in SIZES), " time over benchdnn's")
         for options in filter(re.compile(pattern).search, SHARED + OWN):
             for problems in SIZES.values():
-                if options.startswith(("--data", "--dump")) and " " in problems:
-                    print(f"{'-':>9}", end="")  # a folder holds one case
+                if options.startswith(("--data", "--dump", "--from")) and " " in problems:
+                    print(f"{'-':>9}", end="")  # a folder or a model holds one case
                     continue
                 ratio = self.ratio(options, problems)
                 print(f"{ratio:9.2f}", end="", flush=True)

@@ -23,17 +23,20 @@ AGAINST_ITSELF = [
 
 
 def beside_benchdnn(benchdnn: str, program: Path) -> None:
-    """One problem at a time, since a machine's speed drifts."""
+    """By turns, three times: a virtual machine's speed can change between two runs."""
     ratios, their_seconds, our_seconds = [], 0.0, 0.0
     for cell, purpose, shape in itertools.product(CELLS, PURPOSES, SHAPES):
         words = ["--mode=P", "--rnn", "--perf-template=%-time%", cell, purpose, shape]
-        start = time.perf_counter()
-        theirs = subprocess.run([benchdnn, *words], capture_output=True, text=True, check=True)
-        middle = time.perf_counter()
-        [case] = run_cases(program, words)
-        their_seconds += middle - start
-        our_seconds += time.perf_counter() - middle
-        ratios.append(case["measured"]["time"]["min_ms"] / float(theirs.stdout.splitlines()[2]))
+        turns = []
+        for _ in range(3):
+            start = time.perf_counter()
+            theirs = subprocess.check_output([benchdnn, *words], text=True)
+            middle = time.perf_counter()
+            [case] = run_cases(program, words)
+            their_seconds += middle - start
+            our_seconds += time.perf_counter() - middle
+            turns.append(case["measured"]["time"]["min_ms"] / float(theirs.splitlines()[2]))
+        ratios.append(statistics.median(turns))
     wall = our_seconds / their_seconds
     print("minimum over benchdnn's:", " ".join(f"{ratio:.3f}" for ratio in ratios))
     print(f"  median {statistics.median(ratios):.3f}, median distance from 1", end=" ")
