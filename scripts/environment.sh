@@ -16,8 +16,9 @@ run_installer() (
 install_packages() {
   local lists=("$root/scripts/environment.yml") name wanted present
   for name; do lists+=("$root/scripts/environment.$name.yml"); done
+  local from_pypi=$root/scripts/requirements.test.txt
   # The stamp has the folder's path, since neither the packages nor a build survive a move.
-  wanted="$prefix $(cat "${lists[@]}")"$'\n'.
+  wanted="$prefix $(cat "$from_pypi" "${lists[@]}")"$'\n'.
   present=$(cat "$prefix/stamp" 2>/dev/null) || true
   if [[ $present != "${wanted%.}"* ]]; then
     echo "benchrnn: installing the dependencies into $prefix" >&2
@@ -30,6 +31,10 @@ install_packages() {
       echo "benchrnn: could not install the dependencies. That takes Python 3.10 or later with pip, and access" \
         "to PyPI and conda-forge. docs/install.md covers mirrors, certificates, and building without them." >&2
       exit 2
+    fi
+    if [[ ${1:-} == test ]]; then
+      "$prefix/bin/python" -m pip install --quiet --no-user --root-user-action=ignore \
+        --disable-pip-version-check --requirement "$from_pypi" >&2
     fi
     echo "$wanted" >"$prefix/stamp"
   fi

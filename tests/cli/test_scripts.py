@@ -9,7 +9,8 @@ from conftest import ROOT
 
 INSTALLER = """#!/bin/sh
 [ "$1" = -m ] && exit 0
-mkdir -p "$2"
+mkdir -p "$2/bin"
+cp "$0" "$2/bin/python"
 shift 2
 basename -a "$@"
 exit "${INSTALLER_STATUS:-0}"
