@@ -36,14 +36,18 @@ inline void forward(const Step& step) {
 // Replaces u and o by the gradients of their sums.
 inline void backward(const Step& step, StepGradients& gradients) {
   const Channels h = step.series[kState], u = step.series[kUpdate], o = step.series[kOutput];
+  // A kernel that takes h' as o + u (h - o), as PyTorch does, stores dh u and subtracts it from dh.
+  const Channels passed = gradients.spare.first(h.size());
+  for (size_t at = 0; at < h.size(); ++at)
+    passed[at] = gradients.next_state[at] * ((1 - step.attention) * u[at]);
+  step.store(passed);
   for (size_t at = 0; at < h.size(); ++at) {
     const Lanes dh = gradients.next_state[at];
-    const Lanes kept = (1 - step.attention) * u[at];
     const Lanes d_kept = dh * (h[at] - o[at]);
     gradients.attention -= d_kept * u[at];
-    gradients.state[at] += dh * kept;
+    gradients.state[at] += passed[at];
     u[at] = d_kept * (1 - step.attention) * logistic_slope(u[at]);
-    o[at] = dh * (1 - kept) * tanh_slope(o[at]);
+    o[at] = (dh - passed[at]) * tanh_slope(o[at]);
   }
   gradients.propagate(step, kUpdateGate, u, gradients.state);
 }
