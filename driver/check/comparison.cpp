@@ -146,11 +146,11 @@ void Comparison::test_statistic(double value, double bound, double& excess) {
 // The rms of many independent errors is close to 1. It may be 2, with one error at its bound.
 // Where errors go together, as in equal channels,
 // it varies as a single error does, and then so does that of the noisy runs.
-void Comparison::test_rms(const Scores& scores, double freedom) {
+void Comparison::test_rms(const Scores& scores, double degrees_of_freedom) {
   const Lanes mean_squares = scores.squares / scores.count;
   const double together = std::max(std::sqrt(worst_run(mean_squares)) - 1, 0.0);
   const double bound =
-      std::sqrt(std::pow(2 + 4 * together, 2) + deviations_ * deviations_ / freedom);
+      std::sqrt(std::pow(2 + 4 * together, 2) + deviations_ * deviations_ / degrees_of_freedom);
   test_statistic(std::sqrt(mean_squares[0]), bound, mismatch_.rms_excess);
 }
 

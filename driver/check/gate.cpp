@@ -133,7 +133,7 @@ Mismatch Gate::quick() const {
     slice.signal = std::sqrt(by_input_[input] * energy);
     whole += comparison.test_elements(slice);
   }
-  comparison.test_rms(whole, freedom(columns()));
+  comparison.test_rms(whole, degrees_of_freedom(columns()));
   return comparison.mismatch();
 }
 

@@ -32,7 +32,7 @@ class Gate {
     return initial_.line(lines.of(input)) * initial_.channel(channel);
   }
   // With few steps and rows, the errors of a line or of a column go together.
-  [[nodiscard]] double freedom(int64_t width) const {
+  [[nodiscard]] double degrees_of_freedom(int64_t width) const {
     return static_cast<double>(lines.count == 1 ? width : std::min(lines.count, width));
   }
 

@@ -133,7 +133,7 @@ const Mismatch& GateElements::finish_round(const Divergence& divergence,
   Scores scores = comparison_.add_runs(runs.first(runs.size()), slice);
   scores += comparison_.test_elements(slice);
   // Elements that were picked for their errors say nothing of the rms.
-  if (is_whole_) comparison_.test_rms(scores, gate_.freedom(view.width()));
+  if (is_whole_) comparison_.test_rms(scores, gate_.degrees_of_freedom(view.width()));
   return comparison_.mismatch();
 }
 

@@ -56,14 +56,17 @@ void harden_bias(const Case& c, const ref::Index& index, std::span<float> bias) 
   const int64_t gate = index[2];
   for_each_hard_channel(c, index, [&](Kind kind, int64_t channel, uint64_t key) {
     float& value = bias[channel];
+    // --fill=saturated may hold a large state for good. With an open input gate it would then cross
+    // 0, with all the error that it had gathered while large.
+    const bool is_slow = kind == Kind::slow || c.fill == Fill::saturated;
     if (kind == Kind::no_bias) {
       value = 0;
     } else if (kind == Kind::saturated_high || kind == Kind::saturated_low) {
       if (is_saturated(problem, kind, gate, key))
         value += kind == Kind::saturated_high ? 100 : -100;
-    } else if (kind == Kind::slow && gate == ref::cell_of(problem.cell).memory_gate) {
+    } else if (is_slow && gate == ref::cell_of(problem.cell).memory_gate) {
       value += memory_bias(c);
-    } else if (kind == Kind::slow && gate == 0 && problem.has_cell_state()) {
+    } else if (is_slow && gate == 0 && problem.has_cell_state()) {
       // A nearly closed input gate keeps the cell state where tanh still shows it.
       value -= memory_bias(c) / 2;
     }
