@@ -98,11 +98,11 @@ DataSet::DataSet(const std::string& path) {
 void DataSet::add(const ArrayFile& file, const fs::path& name, bool must_be_known) {
   const fs::path kind = name.stem().extension();
   if (kind == kActual) recorded_.push_back(file);
-  if (kind == kActual || kind == kInitial || name.stem() == kDumpDigests) {
+  if (kind == kActual || kind == kExpected || kind == kInitial || name.stem() == kDumpDigests) {
     arrays_.emplace(name.stem(), file);
     return;
   }
-  if (kind == ".expected" || kind == ".bound") return;
+  if (kind == ".bound") return;
   candidates_.push_back(file.name());
   if (name.extension() == ".npy" && known_names().contains(name.stem())) {
     arrays_.emplace(name.stem(), file);

@@ -16,8 +16,10 @@ inline constexpr std::string_view kDataScale = "data_scale", kDataShift = "data_
                                   kProjectionScales = "projection_scales";
 // Each row's number of steps, under --lengths=ragged.
 inline constexpr std::string_view kLengths = "lengths";
-// What follows an output's name: as a backend computed it, and what a gradient was added to.
-inline constexpr std::string_view kActual = ".actual", kInitial = ".initial";
+// What follows an output's name: as a backend and as the reference computed it, and what a gradient
+// was added to.
+inline constexpr std::string_view kActual = ".actual", kExpected = ".expected",
+                                  kInitial = ".initial";
 // The digests of the outputs that --dump wrote.
 inline constexpr std::string_view kDumpDigests = "dump.digest";
 

@@ -60,7 +60,6 @@ nlohmann::json parse_dictionary(std::string_view text) {
   return nlohmann::json::parse(json);
 }
 
-// The comma that ends the shape is the mark of is_from_benchrnn.
 std::string header_text(char kind, size_t element_bytes, const ref::View& shape) {
   std::string dictionary =
       fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}", kind,
@@ -90,7 +89,6 @@ NpyHeader::NpyHeader(const ArrayFile& file) {
     description = dictionary.at("descr");
     dictionary.at("fortran_order").get_to(is_column_major);
     dictionary.at("shape").get_to(sizes);
-    is_from_benchrnn = sizes.size() > 1 && bytes.substr(start, length).find(",), }") != bytes.npos;
   } catch (const std::exception&) {
     file.refuse("truncated, or not a .npy file; expected what numpy.save writes");
   }

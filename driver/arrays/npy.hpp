@@ -19,7 +19,6 @@ struct NpyHeader {
   std::string type;  // without its byte order, such as f4
   size_t element_bytes = 0, header_bytes = 0;
   bool is_big_endian = false, is_column_major = false;
-  bool is_from_benchrnn = false;  // it is spelt as write_npy spells it, and NumPy does not
   std::vector<int64_t> sizes;
 };
 

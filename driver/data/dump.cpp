@@ -39,6 +39,25 @@ double digest_of(const ArrayFile& file) {
   return static_cast<double>(XXH3_64bits(contents.bytes.data(), contents.bytes.size()) >> 11);
 }
 
+// Older dumps have no digests. They wrote each output before its expected values, so a newer one
+// has been replaced, or else copied out of order. It counts as replaced if it is also wrong.
+bool seems_as_dumped(const DataSet& data, const ArrayFile& file) {
+  fs::path name = fs::path(file.member.empty() ? file.path : fs::path(file.member)).stem();
+  const ArrayFile* expected = data.find(name.replace_extension(kExpected).string());
+  if (expected == nullptr) return false;
+  if (fs::last_write_time(file.path) <= fs::last_write_time(expected->path)) return true;
+  const std::vector<double> got = NpyReader(file).read_all(),
+                            right = NpyReader(*expected).read_all();
+  if (got.size() != right.size()) return false;
+  double error = 0, signal = 0;
+  for (size_t at = 0; at < got.size(); ++at) {
+    error += (got[at] - right[at]) * (got[at] - right[at]);
+    signal += right[at] * right[at];
+  }
+  constexpr double kMostError = 0.02;  // above the rms error of any type
+  return error <= kMostError * kMostError * signal;
+}
+
 }  // namespace
 
 // The folder might hold the user's own tensors, or those of another case.
@@ -95,7 +114,7 @@ void dump_outputs(const std::string& folder, const ref::Model& model,
     };
     if (!initial[tensor].by_line.empty())
       write_npy<float>(file_of(folder, tensor, kInitial), view, start);
-    write_npy<double>(file_of(folder, tensor, ".expected"), view,
+    write_npy<double>(file_of(folder, tensor, kExpected), view,
                       [&](int64_t line, std::span<double> values) {
                         start(line, values);
                         for (int64_t at = 0; at < view.width(); ++at)
@@ -107,8 +126,7 @@ void dump_outputs(const std::string& folder, const ref::Model& model,
 
 bool is_as_dumped(const DataSet& data, const ArrayFile& file) {
   const ArrayFile* digests = data.find(kDumpDigests);
-  // The dumps of release 0.1.0 have no digests.
-  if (digests == nullptr) return NpyHeader(file).is_from_benchrnn;
+  if (digests == nullptr) return seems_as_dumped(data, file);
   return std::ranges::count(NpyReader(*digests).read_all(), digest_of(file)) > 0;
 }
 

@@ -1,9 +1,9 @@
 #include "driver/onnx/attributes.hpp"
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "ref/cells/cell.hpp"
@@ -67,6 +67,15 @@ class Parameters {
   size_t taken_ = 0;
 };
 
+// Runtimes take the names in any letter case. Past the last kind if there is none.
+size_t kind_of(std::string_view name) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  const auto is_it = [&](std::string_view known) {
+    return std::ranges::equal(known, name, {}, lower, lower);
+  };
+  return std::ranges::find_if(kFunctionNames, is_it) - kFunctionNames.begin();
+}
+
 std::vector<ref::Function> functions_of(const Operation& node, size_t count) {
   std::vector<std::string_view> names =
       node.attribute("activations").value_or(Message()).texts(AttributeProto::kStrings);
@@ -77,13 +86,7 @@ std::vector<ref::Function> functions_of(const Operation& node, size_t count) {
   Parameters alphas(node, "activation_alpha"), betas(node, "activation_beta");
   std::vector<ref::Function> functions;
   for (const std::string_view name : names) {
-    const size_t kind =
-        std::ranges::find_if(kFunctionNames,
-                             [&](std::string_view known) {
-                               return known.size() == name.size() &&
-                                      strncasecmp(known.data(), name.data(), known.size()) == 0;
-                             }) -
-        kFunctionNames.begin();
+    const size_t kind = kind_of(name);
     if (kind == kFunctionNames.size())
       throw Obstacle{fmt::format("ONNX has no activation {:?}", name.substr(0, 40))};
     const ref::FunctionFacts& facts = ref::all_functions()[kind];

@@ -135,6 +135,12 @@ def test_nothing_recorded_is_timed_or_made_up(benchrnn, dump, recorded):
     assert "recorded has none" in benchrnn("--mode=P", "--against=recorded", *FORWARD).errors
 
 
+def test_outputs_without_a_dump_are_refused_by_other_backends(benchrnn, tmp_path):
+    np.save(tmp_path / "src_layer.npy", np.ones((5, 3, 8)))
+    np.save(tmp_path / "dst_layer.actual.npy", np.ones((5, 3, 8)))
+    assert "add --backend=recorded" in benchrnn(f"--data={tmp_path}", *FORWARD).errors
+
+
 def zero_in_place(path):
     np.load(path, mmap_mode="r+")[...] = 0
 
@@ -157,6 +163,7 @@ def test_an_untouched_dump_replays_and_says_so(benchrnn, dump, recorded, is_old)
     if is_old:
         for file in [*folder.glob("*.bound.npy"), folder / "dump.digest.npy"]:
             file.unlink()
+        (folder / "dst_layer.actual.npy").touch()  # as copying the folder may
     run = benchrnn("--backend=emulated", f"--data={folder}", *BACKWARD)
     assert run.statuses == ["PASSED"]
     assert "computed its outputs anew" in run.output
