@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 FILLS = ["factored"] * 14 + ["random", "saturated"]
 # For a kernel that skips most problems: so many times as many are drawn, and these besides.
 MOST_DRAWS, SPARE_DRAWS = 20, 500
-# A small problem runs on decoy inputs and in a second set of buffers. So does one in so many of the
-# large ones, whose time is mostly the kernel's.
-RERUN_PERIOD = 5
+RERUN_PERIOD, MOST_STEPS_RERUN = 3, 100
 
 
 @dataclass
@@ -131,12 +129,24 @@ def run_random(
         count = missing * (summary.drawn + 1) / (summary.passed + 1)
         drawn = list(itertools.islice(draws, min(math.floor(count), most - summary.drawn)))
         cases = [
-            f"--rerun={'small' if at % RERUN_PERIOD else 'always'} {case}"
-            for at, (_, case) in enumerate(drawn, summary.drawn)
+            f"--rerun={rerun_of(call, number, subject.kernel)} {case}"
+            for number, (call, case) in enumerate(drawn, summary.drawn)
         ]
         passes = run_cases(subject, summary, cases)
         outcomes += [(call, it) for (call, _), it in zip(drawn, passes, strict=True)]
     return outcomes
+
+
+def rerun_of(call: Call, number: int, kernel: Kernel) -> str:
+    """Whether a problem also runs on decoy inputs, and in a second set of buffers.
+
+    That nearly triples its time, and finds faults that need no particular size. So only some
+    problems do, and long ones only if a keyword makes them long.
+    """
+    is_long = call.seq_len * call.num_layers * call.directions > MOST_STEPS_RERUN
+    if is_long and not kernel.choices.keys() & {"seq_len", "num_layers"}:
+        return "never"
+    return "never" if number % RERUN_PERIOD else "always"
 
 
 def random_cases(kernel: Kernel, seed: int, tf32: bool) -> Iterator[tuple[Call, str]]:

@@ -80,7 +80,8 @@ def compare(
     generator = random.Random(seed)
     cases = [f"--seed={seed} {words_of(call, generator, tf32)}" for call in calls]
     with subject_of(tested, device, baseline) as subject:
-        subject.words += ["--mode=CP", f"--timeout={timeout}", "--fail-fast"]
+        # The timed runs follow a decoy of their own.
+        subject.words += ["--mode=CP", "--rerun=never", f"--timeout={timeout}", "--fail-fast"]
         if activation_error is not None:
             subject.words.append(f"--activation-error={activation_error}")
         report = subject.run([], cases)
