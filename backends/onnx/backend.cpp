@@ -95,7 +95,7 @@ class NodeBackend {
     session_->run();
   }
 
-  // Closing the session also ends its threads, which would spin while the driver checks.
+  // Closing the session also ends its threads.
   void store() {
     session_.reset();
     for (const Port& port : ports_) {

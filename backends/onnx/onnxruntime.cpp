@@ -89,6 +89,9 @@ class OnnxRuntime final : public Runtime {
   std::unique_ptr<Session> open(const std::string& model, int threads) override {
     const auto options = api_.make(api_->ReleaseSessionOptions, api_->CreateSessionOptions);
     api_.check(api_->SetIntraOpNumThreads(options.get(), threads));
+    // Its threads would spin for some 30 ms after a run, on the cores of the other side of
+    // --against.
+    api_.check(api_->AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
     return std::make_unique<OrtNode>(
         api_, api_.make(api_->ReleaseSession, api_->CreateSessionFromArray, environment_,
                         model.data(), model.size(), options.get()));

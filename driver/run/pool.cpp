@@ -26,6 +26,16 @@ bool can_share_turn(const Task& task) {
          c.picks() == Pick::first && is_small(c) && c.create_context.threads == 0;
 }
 
+// The ONNX runtimes have threads of their own, from which OpenMP's idle ones would take the cores.
+// So a comparison with one runs in the checks' kind of worker, where those spin only briefly.
+bool mixes_thread_pools(std::string_view backend, std::string_view against) {
+  const auto has_own_pool = [](std::string_view name) {
+    name.remove_prefix(name.rfind('/') + 1);
+    return name.find("onnxruntime") != name.npos || name.find("openvino") != name.npos;
+  };
+  return !against.empty() && has_own_pool(backend) != has_own_pool(against);
+}
+
 Result result_of(const Death& death, const Case& c, int threads) {
   if (death.driver_lacks_memory) {
     return {.status = Status::skipped,
@@ -136,7 +146,8 @@ void Pool::start_group(Worker& worker, size_t most) {
   } while (worker.group.size() < most && bytes < kGroupBytes && can_share_turn(queue_.front()) &&
            queue_.front().source->isa_hints == hints);
 
-  const bool is_timed = worker.group[0].source->is_timed();
+  const Case& first = *worker.group[0].source;
+  const bool is_timed = first.is_timed() && !mixes_thread_pools(first.backend, settings_.against);
   if (!worker.process || worker.hints != hints || worker.is_for_timing != is_timed ||
       worker.process->has_exited()) {
     worker.process = std::make_unique<WorkerProcess>(is_timed);
