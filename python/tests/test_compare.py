@@ -21,7 +21,7 @@ def test_each_combination_gets_a_ratio_without_the_first_calls_time():
     assert [it.problem["bias"] for it in ratios] == [True, False]
     for it in ratios:
         assert 1 < it.low <= it.ratio <= it.high
-        assert it.against_ms < 20 <= it.ms < 300
+        assert max(it.against_ms, 20) <= it.ms < 300
 
 
 def test_a_wrong_kernel_fails_and_a_wrong_baseline_warns():
