@@ -93,7 +93,7 @@ def run(
                 check=False,
             ).returncode
         printed = errors.read_text(errors="replace")
-        if status not in (0, 1):
+        if status not in (0, 1) or not report.exists():
             raise RuntimeError(printed.strip() or f"benchrnn ended with status {status}")
         sys.stderr.write(printed)
         return [json.loads(line) for line in report.read_bytes().splitlines()]
