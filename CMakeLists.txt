@@ -17,6 +17,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Otherwise CMake pads the search path with empty entries, which stand for the current folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # That leaves out libraries inside the source tree, as those of .env are.
 foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
