@@ -45,6 +45,13 @@ void round_values(const ref::Format& format, std::span<const double> values,
 }  // namespace
 
 void check_recorded_options(const Case& c) {
+  if (c.data_directory.empty() && !c.onnx_model.empty()) {
+    throw UsageError(
+        fmt::format("--backend=recorded needs --data=DIR, and for node {0} the folder DIR/{0}. "
+                    "Nodes count from 0, "
+                    "and --match picks some of them",
+                    c.onnx_node));
+  }
   if (c.data_directory.empty())
     throw UsageError(
         "--backend=recorded needs --data=DIR, with the inputs and each NAME.actual.npy");
@@ -67,8 +74,8 @@ std::vector<std::string> check_recorded(const Case& c, const DataSet& data) {
     if (!is_output(tensor)) {
       if (data.find(name_of(tensor)) != nullptr || is_in_model(c, tensor)) continue;
       throw UsageError(
-          fmt::format("--backend=recorded: --data lacks the input {}.npy; save it there{}",
-                      name_of(tensor), advice_to_omit(tensor)));
+          fmt::format("--backend=recorded: --data lacks the input {}.npy; save it in {}{}",
+                      name_of(tensor), c.data_directory, advice_to_omit(tensor)));
     }
     const ArrayFile& file = recorded_file(data, tensor);
     if (tensor == diff(Tensor::bias) && has_both_bias_gradients(data, c.problem.gates()))

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "driver/check/check.hpp"
@@ -69,6 +70,16 @@ std::string mistrust_reason(const Findings& findings, const ref::Model& model) {
                      std::floor(1000 * (1 - unjudged / all)) / 10, fmt::join(causes, "; "));
 }
 
+// An activation's error reaches many of a row's outputs, and not the parameters' gradients alone.
+bool is_widespread(const Findings& findings, const ref::Model& model) {
+  return std::ranges::any_of(ref::kTensors, [&](ref::Tensor tensor) {
+    const Mismatch& mismatch = findings.mismatches[tensor];
+    const bool is_lone = mismatch.count == 1 && model.tensors[tensor].elements() > 1;
+    return role_of(tensor) != ref::Role::parameter && !is_lone &&
+           (mismatch.count > 0 || mismatch.rms_excess > 0);
+  });
+}
+
 // A wider activation error under which nothing fails, if a fast-math kernel could have it; or 0.
 double explaining_activation_error(const ref::Model& model, const InitialGradients& initial,
                                    double activation_error, const Findings& findings) {
@@ -80,7 +91,8 @@ double explaining_activation_error(const ref::Model& model, const InitialGradien
   const auto explains = [&](double wider) {
     return !check_outputs(model, initial, wider, note_progress).has_failure();
   };
-  if (!model.problem.has_activation() || !(least < kWidest) || !explains(kWidest)) return 0;
+  if (!model.problem.has_activation() || !is_widespread(findings, model)) return 0;
+  if (!(least < kWidest) || !explains(kWidest)) return 0;
   double wider = std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
   while (wider < kWidest && !explains(wider)) wider *= 2;
   return wider;

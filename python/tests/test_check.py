@@ -1,6 +1,7 @@
 """What check passes, what it fails, and what it says."""
 
 import ctypes
+import functools
 import re
 import textwrap
 import time
@@ -131,6 +132,41 @@ def test_a_failure_names_the_element_and_its_lines_reproduce_it(base, name, inde
 )
 def test_a_broken_interface_fails(change, text):
     assert text in failure_of(with_results(change), packed=False, proj_size=0)
+
+
+def test_weights_that_outlast_an_optimizers_step_fail_and_a_partial_reproduces_it():
+    class Packing(torch.nn.GRU):
+        def __init__(self, *sizes, keeps=False, **keywords):
+            super().__init__(*sizes, **keywords)
+            self.keeps, self.packed = keeps, []
+            self.register_load_state_dict_post_hook(lambda module, _: module.packed.clear())
+
+        def train(self, mode=True):
+            if not self.keeps:
+                self.packed.clear()
+            return super().train(mode)
+
+        def forward(self, input, hx=None):
+            self.packed[:] = self.packed or [it.clone() for it in self._flat_weights]
+            own, self._flat_weights = self._flat_weights, self.packed
+            results = super().forward(input, hx)
+            self._flat_weights = own
+            return results
+
+    keywords = {"passes": "inference", "problems": 12} | SMALL
+    benchrnn.check(Packing, **keywords)
+    message = failure_of(functools.partial(Packing, keeps=True), **keywords)
+    again = textwrap.dedent(message.split("To reproduce it:\n")[1])
+    with pytest.raises(AssertionError, match="kept from an earlier load"):
+        exec(again, {"benchrnn": benchrnn, "functools": functools, "Packing": Packing})
+
+
+def test_a_layout_that_is_guessed_from_the_shape_fails():
+    def change(module, input, output, states):
+        is_square = torch.is_tensor(input) and input.shape[0] == input.shape[1]
+        return output.transpose(0, 1) if is_square and module.batch_first else output, states
+
+    assert "batch_first=True" in failure_of(with_results(change))
 
 
 def test_a_gradient_that_is_none_fails():

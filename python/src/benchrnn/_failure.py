@@ -35,7 +35,7 @@ def raise_first_failure(subject: Subject, report: list[Record]) -> None:
     if len(findings) > TENSORS_SHOWN:
         shown.append(f"{len(findings) - TENSORS_SHOWN} more tensors are wrong.")
     keywords = f"like={kernel.like!r}, device={subject.device!r}, case=words"
-    lines = [f"words = {words!r}", f"benchrnn.check({kernel.name}, {keywords})"]
+    lines = [f"words = {words!r}", f"benchrnn.check({kernel.expression}, {keywords})"]
     # A note says that a single call is right.
     if case is not None and "note" not in failure:
         lines += ["", "# The same call, by hand:", *replay(subject, case, smallest)]
@@ -95,7 +95,7 @@ def finding(wrong: Record, case: "Case | None") -> str:
     if "norm_excess" in wrong:
         text += f"; the rms error is {float(wrong['norm_excess']):.3g} times its bound"
     if "bias_excess" in wrong:
-        text += "; the rounding is biased, as by a conversion that truncates"
+        text += "; the errors lean to one side, as they do if a conversion truncates"
     for element in worst[:3]:
         place = element["place"]
         if case is not None:
@@ -148,7 +148,7 @@ def replay(subject: Subject, case: "Case", failure: Record) -> list[str]:
     mode = ".eval()" * (call.passes == "inference")
     lines = [
         f"case = benchrnn.load_case(words, device={device!r})",
-        f"module = {call.constructor(subject.kernel.name)}",
+        f"module = {call.constructor(subject.kernel.expression)}",
         f"module.to({device!r}, torch.{call.dtype}){mode}",
         "module.load_state_dict(case.parameters, strict=False)",
         f"input, {states.format(0)} = case.input, case.hx" if call.hx else "input = case.input",

@@ -40,6 +40,7 @@ class Kernel:
         while isinstance(inner, functools.partial):
             inner = inner.func
         self.name: str = getattr(inner, "__name__", type(inner).__name__)
+        self.expression = expression_of(implementation, self.name)
         self.package: str = (getattr(inner, "__module__", None) or "").partition(".")[0]
         self.is_module = "src_layer" not in inspect.signature(implementation).parameters
         self.like = cell_of(inner if like is None else like)
@@ -85,6 +86,15 @@ class Kernel:
                 f"src_layer ({type(error).__name__}: {error}). benchrnn.Kernel({self.name}, "
                 "like=...) names its cell"
             ) from None
+
+
+def expression_of(implementation: object, name: str) -> str:
+    """As the user would write it."""
+    if not isinstance(implementation, functools.partial):
+        return name
+    arguments = [expression_of(implementation.func, name), *map(repr, implementation.args)]
+    arguments += [f"{key}={value!r}" for key, value in implementation.keywords.items()]
+    return f"functools.partial({', '.join(arguments)})"
 
 
 def cell_of(like: object) -> str | None:

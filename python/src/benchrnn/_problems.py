@@ -26,6 +26,8 @@ USUAL: dict[str, list[Any]] = {
 SIZES_AT_ONCE = 500
 # A GPU's blocks are larger than the program's usual sizes, so one problem in 25 has one of these.
 WIDE_SHARE, WIDE_SIZES = 1 / 25, [300, 513, 1030]
+# With as many rows as steps, a kernel that mixes up the two axes still gets the right shapes.
+SQUARE_SHARE, LARGEST_SQUARE = 1 / 8, 33
 # Where a keyword makes a problem larger than this, the sizes that are free give way.
 MOST_PRODUCTS = 5e8
 # In 16 bits, a gradient underflows on its way down a deeper stack.
@@ -47,6 +49,8 @@ def random_calls(like: str, choices: Choices, generator: random.Random) -> Itera
     axes = USUAL | choices | ({} if like == "RNN" else {"nonlinearity": ["tanh"]})
     for sizes in random_sizes(like, generator):
         drawn = widened(sizes, generator) if generator.random() < WIDE_SHARE else sizes
+        if generator.random() < SQUARE_SHARE and drawn.seq_len <= LARGEST_SQUARE:
+            drawn = replace(drawn, batch_size=drawn.seq_len)
         call = replace(drawn, **{name: generator.choice(values) for name, values in axes.items()})
         if call.proj_size >= call.hidden_size:
             if "hidden_size" not in choices:

@@ -68,6 +68,21 @@ def load_parameters(module: Any, values: dict[str, Tensor]) -> dict[str, Tensor]
     return parameters
 
 
+def update_parameters(module: Any, values: dict[str, Tensor]) -> dict[str, Tensor]:
+    """As an optimizer's step does, if the module can be trained: in place, and with no hook."""
+    parameters = {name: getattr(module, name) for name in values}
+    is_trainable = all(it.requires_grad for it in parameters.values())
+    if not isinstance(module, torch.nn.Module) or not is_trainable:
+        return load_parameters(module, values)
+    was_training = module.training
+    module.train()
+    with torch.no_grad():
+        for name, parameter in parameters.items():
+            parameter.copy_(values[name])
+    module.train(was_training)
+    return parameters
+
+
 def pair(value: object, text: str) -> tuple[Any, Any]:
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise KernelError(f"forward should return {text}")

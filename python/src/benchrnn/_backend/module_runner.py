@@ -7,7 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from benchrnn._backend.interface import construct, load_parameters, outputs_of, require_like
+from benchrnn._backend.interface import (
+    construct,
+    load_parameters,
+    outputs_of,
+    require_like,
+    update_parameters,
+)
 from benchrnn._backend.mapping import Mapping, joined
 from benchrnn._backend.problem import KernelError, Problem
 from benchrnn._call import NAMES, Call
@@ -79,7 +85,8 @@ class ModuleRunner:
             torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = allows_tf32
         self.loads += 1
         self.case = self.mapping.read()
-        self.parameters = load_parameters(self.module, self.case.parameters)
+        give = load_parameters if self.loads == 1 else update_parameters
+        self.parameters = give(self.module, self.case.parameters)
         self.inputs = self.case.tensors()
         self.originals = {name: memory_of(it).clone() for name, it in self.inputs.items()}
         self.outputs: dict[str, Tensor] = {}
