@@ -45,12 +45,12 @@ int64_t span_elements(const benchrnn_tensor& tensor) {
 
 }  // namespace
 
-Call::Call(cuda::Residence& residence, const Coverage& coverage, cudnnRNNAlgo_t algorithm)
-    : residence_(residence),
-      problem_(residence.problem),
+Call::Call(cuda::DeviceContext& context, const Coverage& coverage, cudnnRNNAlgo_t algorithm)
+    : context_(context),
+      problem_(context.problem),
       coverage_(coverage),
-      network_(problem_, coverage, algorithm, handle_for(residence.device)) {
-  cuda::Memory& memory = residence.memory;
+      network_(problem_, coverage, algorithm, handle_for(context.device)) {
+  cuda::Memory& memory = context.memory;
   const auto allocate = [&](benchrnn_tensor_id id) {
     if (!cuda::has(problem_, id)) return;
     buffers_.at(id) = memory.allocate(std::string("cuDNN's ") + cuda::tensor_name(id),
@@ -78,7 +78,7 @@ Call::Call(cuda::Residence& residence, const Coverage& coverage, cudnnRNNAlgo_t 
 
 void Call::add_sequence(benchrnn_tensor_id id) {
   if (!cuda::has(problem_, id)) return;
-  const View original = residence_.mirrors.sequence(id);
+  const View original = context_.mirrors.sequence(id);
   const int parts = has_output_channels(id) ? coverage_.directions : 1;
   const int64_t channels = has_output_channels(id) ? problem_.output_channels : original.dims[2];
   View packed = cuda::dense_view(buffers_.at(id), original.type, problem_.steps, problem_.batch,
@@ -104,7 +104,7 @@ void Call::add_sequence(benchrnn_tensor_id id) {
 void Call::add_state(benchrnn_tensor_id id) {
   if (!cuda::has(problem_, id)) return;
   for (int part = 0; part < coverage_.directions; ++part) {
-    View original = residence_.mirrors.part(id, 0, coverage_.first_direction + part);
+    View original = context_.mirrors.part(id, 0, coverage_.first_direction + part);
     original.dims[0] = problem_.layers;
     original.strides[0] = problem_.tensors[id].strides[0];
     const View packed = cuda::dense_view(buffers_.at(id), original.type, problem_.layers,
@@ -141,7 +141,7 @@ void Call::add_parameter(std::byte* weight_space, int64_t pseudo_layer, const Pa
         network_.locate(weight_space, pseudo_layer, parameter, at.outputs * inputs), tensor.type, 1,
         at.outputs, inputs);
   };
-  const View original = view_in(residence_.mirrors.data(id), tensor.type);
+  const View original = view_in(context_.mirrors.data(id), tensor.type);
   if (parameter.tensor == BENCHRNN_WEIGHTS_LAYER) {
     const int64_t used = cuda::layer_input_channels(problem_, layer);
     const int64_t inputs = layer == 0 ? used : coverage_.directions * problem_.output_channels;
@@ -173,12 +173,12 @@ void Call::add_input_weights(benchrnn_tensor_id id, const View& original, const 
 // A zero keeps its sign when its parts are added again. An LBR cell's candidate is not split.
 void Call::split_biases() const {
   const benchrnn_tensor& bias = problem_.tensors[BENCHRNN_BIAS];
-  const cudaStream_t stream = residence_.device.stream;
+  const cudaStream_t stream = context_.device.stream;
   const int64_t count = span_elements(bias);
   std::vector<float> first(static_cast<size_t>(count));
   const size_t bytes = first.size() * sizeof(float);
   cuda::copy(cuda::dense_view(bias_parts_[0], BENCHRNN_F32, 1, 1, count),
-             cuda::dense_view(residence_.mirrors.data(BENCHRNN_BIAS), bias.type, 1, 1, count), {},
+             cuda::dense_view(context_.mirrors.data(BENCHRNN_BIAS), bias.type, 1, 1, count), {},
              stream);
   const auto move = [&](void* to, const void* from) {
     cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "splitting the bias");
@@ -207,12 +207,12 @@ void Call::split_biases() const {
 void Call::upload_lengths() const {
   cuda::check(
       cudaMemcpyAsync(lengths_, network_.lengths.data(), network_.lengths.size() * sizeof(int32_t),
-                      cudaMemcpyHostToDevice, residence_.device.stream),
+                      cudaMemcpyHostToDevice, context_.device.stream),
       "copying the lengths to the GPU");
 }
 
 void Call::clear(std::byte* weight_space) const {
-  cuda::check(cudaMemsetAsync(weight_space, 0, network_.weight_bytes, residence_.device.stream),
+  cuda::check(cudaMemsetAsync(weight_space, 0, network_.weight_bytes, context_.device.stream),
               "clearing a weight space");
 }
 
@@ -240,14 +240,14 @@ void Call::pack() {
   for (Transfer transfer : transfers_) {
     if (!is_packed(transfer.tensor)) continue;
     transfer.options.add = false;
-    cuda::copy(transfer.packed, transfer.source, transfer.options, residence_.device.stream);
+    cuda::copy(transfer.packed, transfer.source, transfer.options, context_.device.stream);
   }
 }
 
 void Call::unpack() const {
   for (const Transfer& transfer : transfers_) {
     if (!is_unpacked(transfer.tensor)) continue;
-    cuda::copy(transfer.original, transfer.packed, transfer.options, residence_.device.stream);
+    cuda::copy(transfer.original, transfer.packed, transfer.options, context_.device.stream);
   }
 }
 
@@ -285,7 +285,7 @@ void Call::rehearse() const {
   upload_lengths();
   forward();
   if (problem_.purpose == BENCHRNN_GRADIENTS) backward();
-  cuda::check(cudaStreamSynchronize(residence_.device.stream), "rehearsing the algorithm");
+  cuda::check(cudaStreamSynchronize(context_.device.stream), "rehearsing the algorithm");
 }
 
 }  // namespace benchrnn::cudnn

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "cuda/copy.hpp"
-#include "cuda/residence.hpp"
+#include "cuda/device_context.hpp"
 #include "cudnn/network.hpp"
 
 namespace benchrnn::cudnn {
 
 class Call {
  public:
-  Call(cuda::Residence& residence, const Coverage& coverage, cudnnRNNAlgo_t algorithm);
+  Call(cuda::DeviceContext& context, const Coverage& coverage, cudnnRNNAlgo_t algorithm);
 
   void pack();
   void forward() const;
@@ -47,7 +47,7 @@ class Call {
   [[nodiscard]] bool is_packed(benchrnn_tensor_id id) const;
   [[nodiscard]] bool is_unpacked(benchrnn_tensor_id id) const;
 
-  const cuda::Residence& residence_;
+  const cuda::DeviceContext& context_;
   const benchrnn_problem& problem_;
   Coverage coverage_;
   Network network_;

@@ -68,7 +68,7 @@ inline std::vector<Composition> compositions(const benchrnn_problem& problem) {
   const std::string sum = problem.direction == BENCHRNN_SUM ? "+sum" : "";
   if (problem.layers == 1 || problem.stack == BENCHRNN_JOINED) return {{sum, {{0, 2, false}}}};
   return {{"+two_stacks" + sum, {{0, 1, false}, {1, 1, true}}},
-          {"+joined_stack" + sum, {{0, 2, false}}}};
+          {"+one_stack" + sum, {{0, 2, false}}}};
 }
 
 // One gate of one of the problem's tensors, and the cuDNN "linear layer" that holds it.

@@ -33,15 +33,15 @@ void narrow_gradients(benchrnn_problem& problem) {
 // The problem under one algorithm.
 struct Attempt {
   Attempt(const benchrnn_problem& problem, cudnnRNNAlgo_t algorithm, const Composition& composition)
-      : residence(problem) {
+      : context(problem) {
     for (const Coverage& coverage : composition.calls) {
-      calls.emplace_back(residence, coverage, algorithm);
+      calls.emplace_back(context, coverage, algorithm);
     }
     if (algorithm != CUDNN_RNN_ALGO_STANDARD || problem.execution == BENCHRNN_GRAPH)
       calls.front().rehearse();
   }
 
-  cuda::Residence residence;
+  cuda::DeviceContext context;
   std::list<Call> calls;
 };
 
@@ -69,12 +69,12 @@ class Backend {
   }
 
   void load(void* const* data) {
-    attempt_->residence.load(data);
+    attempt_->context.load(data);
     for (Call& call : attempt_->calls) call.pack();
   }
 
   void run(benchrnn_pass pass, double& seconds) {
-    seconds = attempt_->residence.time(pass, [&] {
+    seconds = attempt_->context.time(pass, [&] {
       for (const Call& call : attempt_->calls) {
         pass == BENCHRNN_FORWARD ? call.forward() : call.backward();
       }
@@ -83,7 +83,7 @@ class Backend {
 
   void store() {
     for (const Call& call : attempt_->calls) call.unpack();
-    attempt_->residence.store();
+    attempt_->context.store();
   }
 
  private:

@@ -12,7 +12,8 @@ add_library(
   native_general OBJECT
   buffers.cpp gemm.cpp gradients.cpp implementations.cpp layouts.cpp queues.cpp reductions.cu
   schedules.cpp single_step.cu stack.cpp wiring.cpp
-  cluster/tiling.cpp fused/tiling.cpp persistent/kernel.cu persistent/tiling.cpp wide/tiling.cpp)
+  cluster/tiling.cpp fused/tiling.cpp persistent/kernel.cu persistent/tiling.cpp
+  vector/kernel.cu vector/tiling.cpp wide/tiling.cpp)
 target_compile_options(native_general PRIVATE ${cuda_architectures})
 
 add_library(native_kernels STATIC)

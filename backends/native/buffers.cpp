@@ -10,7 +10,8 @@
 namespace benchrnn::native {
 namespace {
 
-constexpr int64_t kStepsWorthTurning = 8, kRowsWorthTurning = 4096;
+constexpr int64_t kStepsWorthTurning = 8, kRowsWorthTurning = 4096, kRowsWorthPadding = 2048;
+constexpr int64_t kInputsWorthTurning = 768, kTurnedRows = 8192;
 
 // An LBR cell keeps its recurrent candidate beside the gates.
 int64_t gate_channels(const benchrnn_problem& problem) {
@@ -113,11 +114,25 @@ View Buffers::make_series(const char* name, int64_t steps, int64_t channels, boo
               is_kept ? Life::workspace : Life::scratch);
 }
 
+// cuBLASLt's fast kernels need whole pieces of 16 bytes. Without padding, what is left over takes
+// another pass over the gates. That matters only if they are much larger than the weights.
+bool Buffers::is_worth_padding(int64_t channels) const {
+  const bool uses_tensor_cores = type != BENCHRNN_F32 || implementation_.products == Products::tf32;
+  return uses_tensor_cores && !cuda::is_quantized(problem_) &&
+         whole_pieces(channels, type) != channels &&
+         problem_.steps * problem_.batch >= std::max(kRowsWorthPadding, 32 * channels);
+}
+
 void Buffers::make_input() {
   if (!copies_input(problem_) && !widens()) return;
   input = make("the copy of src_layer", type, problem_.steps, problem_.batch,
                widens() ? cuda::most_input_channels(problem_) : problem_.input_channels,
                problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
+  if (is_worth_padding(problem_.input_channels) && !implementation_.forward.takes_input()) {
+    padded_input_weights = make("the padded input weights", type, cuda::direction_count(problem_),
+                                cuda::gate_count(problem_.cell) * problem_.hidden_channels,
+                                whole_pieces(problem_.input_channels, type));
+  }
 }
 
 // In inference the layers take two by turns.
@@ -206,6 +221,8 @@ void Buffers::make_recurrence_scratch() {
       packed_size = std::max(packed_size, tiling->scratch_bytes);
     if (const auto* tiling = pass.as<wide::Tiling>())
       packed_size = std::max(packed_size, tiling->scratch_bytes);
+    if (const auto* tiling = pass.as<vector::Tiling>())
+      ring_size = std::max(ring_size, tiling->ring_bytes());
     packs_each_layer |= pass.is_wavefront && pass.as<cluster::Tiling>() != nullptr;
     has_steps |= pass.as<Stepwise>() != nullptr;
     has_sweeps |= pass.sweep_steps < problem_.steps;
@@ -213,12 +230,13 @@ void Buffers::make_recurrence_scratch() {
   ring = make_bytes("the exchange ring", ring_size);
   const bool turns = has_steps && implementation_.products == Products::tf32 &&
                      problem_.steps >= kStepsWorthTurning;
-  const bool turns_input = implementation_.products == Products::tf32 &&
-                           problem_.purpose == BENCHRNN_GRADIENTS &&
-                           problem_.steps * problem_.batch >= kRowsWorthTurning;
+  const bool turns_input =
+      (implementation_.products == Products::tf32 || is_worth_padding(problem_.input_channels)) &&
+      problem_.purpose == BENCHRNN_GRADIENTS &&
+      problem_.steps * problem_.batch >= kRowsWorthTurning;
   const auto make_turned = [&](bool is_wanted, int64_t inputs) {
     const int64_t outputs = cuda::gate_count(problem_.cell) * problem_.hidden_channels;
-    return is_wanted ? make("the turned weights", BENCHRNN_F32, directions, 1,
+    return is_wanted ? make("the turned weights", type, directions, 1,
                             aligned_length(inputs) * aligned_length(outputs))
                      : View{};
   };
@@ -256,6 +274,14 @@ void Buffers::make_queue_scratch() {
     if (is_backward) {
       queue.partial_sums =
           make("the partial sums", BENCHRNN_F32, 1, partial_sum_rows(rows, channels), channels);
+      const int64_t inputs = std::max(cuda::most_input_channels(problem_), problem_.state_channels);
+      if (implementation_.products == Products::tf32 && rows >= 4 * kTurnedRows &&
+          inputs >= kInputsWorthTurning)
+        queue.turned_operand = make("a turned operand", BENCHRNN_F32, 1, inputs, kTurnedRows);
+      if (rows >= 32 * inputs &&
+          (is_worth_padding(problem_.input_channels) || is_worth_padding(problem_.hidden_channels)))
+        queue.padded_gradient = make("a padded gradient", BENCHRNN_F32, 1, 1,
+                                     aligned_length(inputs) * aligned_length(channels));
     }
   }
 }

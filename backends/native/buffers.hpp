@@ -22,13 +22,15 @@ struct LayerBuffers {
   View between_sweeps;        // h and c, for each direction
   View packed_weights;        // and the fused kernel's other scratch
   View turned_weights;        // each direction's recurrent weights, for stepwise tf32
-  View turned_input_weights;  // likewise, for the input's gradient in tf32
+  View turned_input_weights;  // likewise, for the input's gradient
   StepBuffers step;
 };
 
 struct QueueScratch {
   View gemm_workspace;
   View partial_sums;
+  View turned_operand;   // some rows of it, for a matrix's gradient in tf32
+  View padded_gradient;  // of a matrix whose sides are not whole pieces of 16 bytes
 };
 
 // A view that the problem does not need is absent.
@@ -48,9 +50,10 @@ class Buffers {
 
   std::vector<LayerBuffers> layers;
   std::vector<QueueScratch> queues;
-  View input;                // src_layer as a matrix when it is not one, or an 8-bit input in f32
-  View diff_input;           // likewise
-  View diff_between_layers;  // absent if the input's gradient serves
+  View input;                 // src_layer as a matrix when it is not one, or an 8-bit input in f32
+  View padded_input_weights;  // the first layer's, with zeros for the padding of that copy
+  View diff_input;            // likewise
+  View diff_between_layers;   // absent if the input's gradient serves
   View diff_projected;
   View diff_attention_terms;
   View ring;
@@ -72,6 +75,7 @@ class Buffers {
   View make_bytes(const char* name, int64_t bytes);
   View make_series(const char* name, int64_t steps, int64_t channels, bool is_kept);
   StepBuffers make_step_buffers();
+  [[nodiscard]] bool is_worth_padding(int64_t channels) const;
   void make_input();
   void make_joined_outputs();
   void make_states();

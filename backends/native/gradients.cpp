@@ -1,7 +1,11 @@
 #include "native/gradients.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #include "cuda/copy.hpp"
 #include "cuda/problem.hpp"
+#include "native/layouts.hpp"
 #include "native/reductions.hpp"
 
 namespace benchrnn::native {
@@ -25,6 +29,42 @@ void sum_vector_gradients(const Wiring& wiring, int direction, const Sweep& swee
   }
 }
 
+// The same matrix with its rows' padding, if that makes them whole aligned pieces.
+View with_padding(const View& matrix) {
+  const int64_t length = whole_pieces(matrix.dims[2], matrix.type);
+  const bool is_aligned = std::bit_cast<uintptr_t>(matrix.data) % 16 == 0 && matrix.strides[2] == 1;
+  return is_aligned && length <= matrix.strides[1] ? matrix.channels(0, length) : matrix;
+}
+
+// tf32 is half as fast again if the terms of one side's sums are adjacent.
+void sum_in_turned_parts(const View& gradient, const View& operand, const View& diff_result,
+                         Update update, Queue& queue) {
+  const View& turned = queue.scratch.turned_operand;
+  for (int64_t first = 0; first < operand.dims[1]; first += turned.dims[2]) {
+    const int64_t rows = std::min(turned.dims[2], operand.dims[1] - first);
+    cuda::copy(turned.channels(0, rows), operand.slice(1, first, rows).transposed(), {},
+               queue.stream);
+    queue.gemm.multiply(gradient, turned.channels(0, rows), diff_result.slice(1, first, rows),
+                        first == 0 ? update : Update::add);
+  }
+}
+
+// Whatever the padding holds reaches only the padded gradient's own padding.
+void sum_matrix_gradient(const View& gradient, const View& operand, const View& diff_result,
+                         Update update, Queue& queue) {
+  const View left = with_padding(operand), right = with_padding(diff_result);
+  const View& room = queue.scratch.padded_gradient;
+  const int64_t inputs = left.dims[2], outputs = right.dims[2];
+  const bool is_padded = inputs > operand.dims[2] || outputs > diff_result.dims[2];
+  if (!is_padded && queue.scratch.turned_operand && inputs == queue.scratch.turned_operand.dims[1])
+    return sum_in_turned_parts(gradient, operand, diff_result, update, queue);
+  if (!is_padded || inputs * outputs > room.dims[2])
+    return queue.gemm.multiply(gradient, operand.transposed(), diff_result, update);
+  const View padded = cuda::dense_view(room.data, BENCHRNN_F32, 1, outputs, inputs);
+  queue.gemm.multiply(padded.transposed(), left.transposed(), right);
+  cuda::copy(gradient.transposed(), padded, {.add = update == Update::add}, queue.stream);
+}
+
 }  // namespace
 
 void propagate_to_input(const Wiring& wiring, const std::vector<Sweep>& sweeps, Gemm& gemm) {
@@ -42,7 +82,7 @@ void add_parameter_tasks(const Wiring& wiring, int direction, const Sweep& sweep
   const Update update = wiring.problem.overwrite_gradients != 0 ? Update::overwrite : Update::add;
   const auto sum = [&](const View& gradient, const View& operand, const View& diff_result) {
     tasks.emplace_back([=](Queue& queue) {
-      queue.gemm.multiply(gradient, as_matrix(operand).transposed(), diff_result, update);
+      sum_matrix_gradient(gradient, as_matrix(operand), as_matrix(diff_result), update, queue);
     });
   };
   sum(wiring.matrix(BENCHRNN_DIFF_WEIGHTS_LAYER, direction), sweep.input, input_gates(sweep));

@@ -51,6 +51,7 @@ std::string family_of(const Schedule& schedule) {
   if (schedule.as<cluster::Tiling>() != nullptr) name = "cluster";
   if (schedule.as<fused::Tiling>() != nullptr) name = "fused";
   if (schedule.as<wide::Tiling>() != nullptr) name = "wide";
+  if (schedule.as<vector::Tiling>() != nullptr) name = "vector";
   return schedule.is_wavefront ? name + "+wavefront" : name;
 }
 

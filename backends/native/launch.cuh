@@ -19,8 +19,9 @@ void with_type(benchrnn_type type, const Function& function) {
 }
 
 // An AUGRU is a GRU with an attention.
+#pragma nv_exec_check_disable
 template <class Function>
-void with_cell(benchrnn_cell cell, const Function& function) {
+__host__ __device__ __forceinline__ void with_cell(benchrnn_cell cell, const Function& function) {
   if (cell == BENCHRNN_RNN) return function(Rnn{});
   if (cell == BENCHRNN_LSTM) return function(Lstm{});
   if (cell == BENCHRNN_GRU || cell == BENCHRNN_AUGRU) return function(VanillaGru{});

@@ -11,6 +11,12 @@ benchrnn_type storage_type(const benchrnn_problem& problem);
 // A row length that keeps every row 16-byte aligned, as the fast matrix kernels need.
 inline int64_t aligned_length(int64_t elements) { return (elements + 7) / 8 * 8; }
 
+// The shortest such length in that type.
+inline int64_t whole_pieces(int64_t elements, benchrnn_type type) {
+  const auto piece = static_cast<int64_t>(16 / element_bytes(type));
+  return (elements + piece - 1) / piece * piece;
+}
+
 void require_support(const benchrnn_problem& problem);
 
 // Gives weights of no named layout aligned rows, one for each output channel.

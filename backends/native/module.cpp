@@ -36,8 +36,8 @@ class Backend {
 
   Backend(benchrnn_problem& problem, const benchrnn_host& host, benchrnn_plan& plan)
       : implementation_(negotiate(problem, host)),
-        residence_(problem),
-        stack_(residence_, implementation_) {
+        context_(problem),
+        stack_(context_, implementation_) {
     name_implementation(plan, implementation_.name);
     plan.execution = problem.execution;
     plan.alignment = problem.device_pointers != 0 ? kAlignment : 0;
@@ -47,25 +47,25 @@ class Backend {
   }
 
   void load(void* const* data) {
-    for (int id = 0; id < BENCHRNN_TENSOR_COUNT && residence_.problem.device_pointers != 0; ++id) {
+    for (int id = 0; id < BENCHRNN_TENSOR_COUNT && context_.problem.device_pointers != 0; ++id) {
       if (std::bit_cast<uintptr_t>(data[id]) % kAlignment == 0) continue;
       throw BackendError(BENCHRNN_FAILED, cuda::tensor_name(static_cast<benchrnn_tensor_id>(id)) +
                                               std::string(" must be aligned to 16 bytes"));
     }
-    residence_.load(data);
-    stack_.upload_scales();
+    context_.load(data);
+    stack_.load_constants();
   }
 
   void run(benchrnn_pass pass, double& seconds) {
-    seconds = residence_.time(
+    seconds = context_.time(
         pass, [&] { pass == BENCHRNN_FORWARD ? stack_.forward() : stack_.backward(); });
   }
 
-  void store() { residence_.store(); }
+  void store() { context_.store(); }
 
  private:
   Implementation implementation_;
-  cuda::Residence residence_;
+  cuda::DeviceContext context_;
   Stack stack_;
 };
 

@@ -43,6 +43,8 @@ std::vector<Arithmetic> arithmetics(const benchrnn_problem& problem) {
   return {Arithmetic::tf32, Arithmetic::scalar_f32};
 }
 
+double launch_nanoseconds() { return fitted(2310); }
+
 // The times are as measured on an H100.
 class Planner {
  public:
@@ -65,15 +67,18 @@ class Planner {
       add_clusters(arithmetic);
       if (arithmetic != Arithmetic::scalar_f32) add_wide(arithmetic);
     }
+    const vector::Tiling tiling{pass_, bytes_, gates_, turns_, units_, batch_, directions_};
+    if (!has_peephole && fits(tiling, chip_))
+      add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
     return all_;
   }
 
  private:
   [[nodiscard]] double multiplies_per_nanosecond() const {  // on each multiprocessor
     const Products products = fastest_products(problem_, chip_);
-    if (products == Products::tf32) return fitted(900);
-    if (products == Products::split_tf32) return fitted(320);
-    return bytes_ == 2 ? fitted(1700) : 150;
+    if (products == Products::tf32) return fitted(868);
+    if (products == Products::split_tf32) return fitted(289);
+    return bytes_ == 2 ? fitted(2810) : 150;
   }
 
   // Of one layer's input product, or its gradient, for each step.
@@ -81,8 +86,8 @@ class Planner {
     const double sums = 1.0 * directions_ * batch_ * gates_ * units_;
     const double multiplies = sums * input_channels_;
     return std::max(
-        multiplies / (fitted(1.2) * multiplies_per_nanosecond() * chip_.multiprocessors),
-        sums * bytes_ / fitted(1600));
+        multiplies / (fitted(1.15) * multiplies_per_nanosecond() * chip_.multiprocessors),
+        sums * bytes_ / fitted(1640));
   }
 
   // Inference holds the gates of only some steps. A further sweep costs some microseconds, so it
@@ -101,7 +106,7 @@ class Planner {
   void add(Schedule schedule, double start, double step) {
     schedule.sweep_steps = longest_sweep(schedule.takes_input());
     if (!schedule.takes_input()) {
-      start += launch_;
+      start += launch_nanoseconds();
       step += input_product();
     }
     const int64_t sweeps = ((problem_.steps - 1) / schedule.sweep_steps) + 1;
@@ -114,10 +119,10 @@ class Planner {
   void add_wavefronts(Schedule schedule, double start, double step) {
     const double host = problem_.execution == BENCHRNN_GRAPH ? 0 : 12000 * layers_;
     schedule.is_wavefront = true;
-    start += fitted(1900);
+    start += fitted(520);
     if (!schedule.takes_input()) {
-      start += launch_;
-      step += (1 + (fitted(1.1) * (layers_ - 1))) * input_product();
+      start += launch_nanoseconds();
+      step += (1 + (fitted(1.3) * (layers_ - 1))) * input_product();
     }
     const int64_t longest = longest_sweep(schedule.takes_input());
     for (int64_t sweeps = 2; sweeps <= std::min<int64_t>(problem_.steps, 1024); sweeps *= 2) {
@@ -144,19 +149,19 @@ class Planner {
                            gates_ / chip_.multiprocessors;
     const double product =
         weights *
-        (((is_split ? fitted(1.5) : fitted(0.56)) * batch_ / multiplies_per_nanosecond()) +
-         (fitted(0.01) * bytes_));
+        (((is_split ? fitted(0.762) : fitted(0.715)) * batch_ / multiplies_per_nanosecond()) +
+         (fitted(0.0199) * bytes_));
     // cuBLASLt's kernels for such rows are slow.
     const bool is_unaligned = !is_split && units_ * bytes_ % 16 != 0;
     const double unaligned = is_unaligned ? std::min(18 * product, 25000 + (3 * product)) : 0;
-    const double work = product + unaligned + (fitted(0.0034) * batch_ * units_);
+    const double work = product + unaligned + (fitted(0.00681) * batch_ * units_);
     const int products = projects_ || cuda::is_vanilla_gru(problem_.cell) ? 2 : 1;
     const double latency =
-        (is_split ? fitted(8700) : fitted(7400)) + (pass_ == BENCHRNN_BACKWARD ? fitted(2000) : 0);
+        (is_split ? fitted(7180) : fitted(6060)) + (pass_ == BENCHRNN_BACKWARD ? fitted(753) : 0);
     double launches = is_split ? 20000 : 12000;
     if (problem_.execution == BENCHRNN_GRAPH) launches = 0;
     const double step = directions_ * std::max(products * launches, (products * latency) + work);
-    add({Stepwise{}}, fitted(2700), step);
+    add({Stepwise{}}, fitted(3170), step);
     // In inference the layers share their states, and always a projection's gradient. Larger
     // steps fill the GPU alone, and would push each other out of the L2 cache.
     constexpr int64_t kMostCells = 1 << 18;
@@ -256,7 +261,6 @@ class Planner {
   int bytes_ = operand_bytes(arithmetics(problem_).front());
   double layers_ = static_cast<double>(problem_.layers);
   double steps_ = static_cast<double>(problem_.steps);
-  double launch_ = fitted(1800);
   bool projects_ = cuda::has(problem_, BENCHRNN_WEIGHTS_PROJECTION);
   std::vector<Schedule> all_;
 };

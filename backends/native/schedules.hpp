@@ -7,6 +7,7 @@
 #include "native/cluster/tiling.hpp"
 #include "native/fused/tiling.hpp"
 #include "native/persistent/tiling.hpp"
+#include "native/vector/tiling.hpp"
 #include "native/wide/tiling.hpp"
 
 namespace benchrnn::native {
@@ -21,7 +22,8 @@ enum class Products : uint8_t {
 struct Stepwise {};
 
 struct Schedule {
-  std::variant<Stepwise, Tiling, cluster::Tiling, fused::Tiling, wide::Tiling> kernel;
+  std::variant<Stepwise, Tiling, cluster::Tiling, fused::Tiling, wide::Tiling, vector::Tiling>
+      kernel;
   int64_t sweep_steps = 0;  // a layer is taken in sweeps of at most that many steps
   // All layers run at once, each a sweep behind the one that feeds it.
   bool is_wavefront = false;

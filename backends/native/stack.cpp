@@ -9,7 +9,9 @@
 #include "native/gradients.hpp"
 #include "native/layouts.hpp"
 #include "native/output.hpp"
+#include "native/persistent/kernel.hpp"
 #include "native/single_step.hpp"
+#include "native/vector/kernel.hpp"
 #include "native/wide/kernel.hpp"
 
 namespace benchrnn::native {
@@ -25,10 +27,20 @@ View turned_weights(const View& matrix, benchrnn_pass pass, const View& buffer) 
   const bool is_forward = pass == BENCHRNN_FORWARD;
   const View weights = is_forward ? matrix.transposed() : matrix;
   if (!buffer || weights.strides[2] == 1) return {};
-  const View turned = cuda::dense_view(buffer.data, BENCHRNN_F32, 1, weights.dims[1],
+  const View turned = cuda::dense_view(buffer.data, buffer.type, 1, weights.dims[1],
                                        aligned_length(weights.dims[2]))
                           .channels(0, weights.dims[2]);
   return is_forward ? turned.transposed() : turned;
+}
+
+// `padded`, if there is one, takes a copy of the weights, as outputs by inputs.
+void multiply_input(const Sweep& sweep, const View& padded, bool is_first, Queue& queue) {
+  if (padded && is_first)
+    cuda::copy(padded.channels(0, sweep.input.dims[2]), sweep.weights_layer.transposed(), {},
+               queue.stream);
+  const View weights = padded ? padded.transposed() : sweep.weights_layer;
+  queue.gemm.multiply(input_gates(sweep),
+                      own_steps(sweep.input, sweep).channels(0, weights.dims[1]), weights);
 }
 
 StepGradients step_gradients(const Wiring& wiring) {
@@ -49,16 +61,21 @@ Chip chip_of(const cuda::Device& device) {
   return chip;
 }
 
-Stack::Stack(cuda::Residence& residence, Implementation implementation)
-    : problem_(residence.problem),
-      device_(residence.device),
-      tensors_(residence.mirrors),
-      stream_(residence.device.stream),
+Stack::Stack(cuda::DeviceContext& context, Implementation implementation)
+    : problem_(context.problem),
+      device_(context.device),
+      tensors_(context.mirrors),
+      stream_(context.device.stream),
       implementation_(std::move(implementation)),
-      buffers_(problem_, implementation_, residence.memory),
-      queues_(residence.device, implementation_.products, buffers_.queues) {}
+      buffers_(problem_, implementation_, context.memory),
+      queues_(context.device, implementation_.products, buffers_.queues) {}
 
-void Stack::upload_scales() const {
+void Stack::load_constants() const {
+  // Only the padding of these must be zeros, and no pass writes it.
+  for (const View& padded : {buffers_.input, buffers_.padded_input_weights}) {
+    if (buffers_.padded_input_weights)
+      cuda::copy(padded.channels(0, padded.strides[1]), {}, {}, stream_);
+  }
   const auto upload = [&](const View& scales, const float* values) {
     if (!scales) return;
     cuda::check(
@@ -179,9 +196,9 @@ void Stack::run_sweep(const Layer& layer, int64_t index, Queue& queue, const Que
     const Sweep& part = parts.emplace_back(layer.wiring.part_of(
         whole, direction++, place * schedule.sweep_steps, schedule.sweep_steps));
     if (!is_forward || schedule.takes_input()) continue;
-    tasks.emplace_back([part](Queue& on) {
-      on.gemm.multiply(input_gates(part), own_steps(part.input, part), part.weights_layer);
-    });
+    const View padded =
+        layer.wiring.layer == 0 ? buffers_.padded_input_weights.slice(0, direction - 1, 1) : View{};
+    tasks.emplace_back([=](Queue& on) { multiply_input(part, padded, index == 0, on); });
   }
   const Task prepare = preparation(layer, index == 0);
   if (schedule.is_wavefront) {
@@ -216,29 +233,15 @@ Task Stack::preparation(const Layer& layer, bool is_first) const {
   return {};
 }
 
-// Forward's next layer needs both matrices. In backward, this layer's input weights are next. More
-// than a third of the L2 cache would not stay there.
-Upcoming Stack::upcoming_weights(const Layer& layer) const {
-  int64_t room = device_.properties.l2CacheSize / 3;
-  const auto range = [&](benchrnn_tensor_id id, int64_t index) -> Upcoming::Range {
-    const auto bytes = static_cast<int64_t>(span_bytes(problem_.tensors[id])) / problem_.layers;
-    if (index == problem_.layers || bytes > room) return {};
-    room -= bytes;
-    return {tensors_.part(id, index, 0).data, static_cast<int>(bytes)};
-  };
-  const int64_t index = layer.wiring.layer;
-  if (layer.pass == BENCHRNN_BACKWARD) return {range(BENCHRNN_WEIGHTS_LAYER, index)};
-  return {range(BENCHRNN_WEIGHTS_LAYER, index + 1), range(BENCHRNN_WEIGHTS_ITER, index + 1)};
-}
-
 void Stack::run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_first,
                            Queue& queue) const {
   const LayerBuffers& own = layer.wiring.own();
   if (const auto* tiling = layer.schedule.as<cluster::Tiling>())
     return cluster::run(sweeps, *tiling, own.packed_weights.data, queue.stream);
   if (const auto* tiling = layer.schedule.as<Tiling>())
-    return run_persistent(layer.pass, sweeps, *tiling, buffers_.ring, upcoming_weights(layer),
-                          queue.stream);
+    return run_persistent(layer.pass, sweeps, *tiling, buffers_.ring, queue.stream);
+  if (const auto* tiling = layer.schedule.as<vector::Tiling>())
+    return vector::run(sweeps, *tiling, buffers_.ring.data, queue.stream);
   if (const auto* tiling = layer.schedule.as<wide::Tiling>())
     return wide::run(sweeps, *tiling, own.packed_weights.data, queue.stream);
   for (int direction = 0; Sweep sweep : sweeps) {

@@ -5,8 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "cuda/residence.hpp"
-#include "native/persistent/kernel.hpp"
+#include "cuda/device_context.hpp"
 #include "native/queues.hpp"
 #include "native/wiring.hpp"
 
@@ -16,9 +15,9 @@ Chip chip_of(const cuda::Device& device);
 
 class Stack {
  public:
-  Stack(cuda::Residence& residence, Implementation implementation);
+  Stack(cuda::DeviceContext& context, Implementation implementation);
 
-  void upload_scales() const;
+  void load_constants() const;
   void forward();
   void backward();
 
@@ -45,7 +44,6 @@ class Stack {
   void run_sweep(const Layer& layer, int64_t index, Queue& queue, const Queue* feeder = nullptr);
   // What a recurrence kernel needs done before a sweep, if anything, beside the input product.
   [[nodiscard]] Task preparation(const Layer& layer, bool is_first) const;
-  [[nodiscard]] Upcoming upcoming_weights(const Layer& layer) const;
   void run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_first, Queue& queue) const;
   void finish_output(const Layer& layer) const;
   void recompute_layer(int64_t index);

@@ -92,6 +92,11 @@ struct LoopAddressing {
   }
 };
 
+// Likewise, for a thread that has one row.
+struct RowAddressing : LoopAddressing {
+  static constexpr bool kMayHavePeephole = false, kHasOneRow = true;
+};
+
 template <class Value>
 __device__ Value keep(Value value) {
   return LoopAddressing::keep(value);

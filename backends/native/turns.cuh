@@ -32,10 +32,10 @@ class Turns : public StepOf<Cell, T, Addressing> {
     float operands[Step::kOperands];
   };
 
-  __device__ Turns(const Sweep& sweep, int unit)
-      : Step(sweep, unit),
+  __device__ Turns(const Sweep& sweep, int unit, int row = 0)
+      : Step(sweep, unit, row),
         inner_(kInStep == 2 && Step::kForward && sweep.keeps_gates ? sweep.inner : View{}, unit,
-               0) {}
+               row) {}
 
   __device__ static bool ends_step(int turn) { return turn % kInStep == kInStep - 1; }
 

@@ -118,25 +118,25 @@ class Backend {
   static std::string describe(const benchrnn_device&) { return "the native kernels' schedules"; }
 
   Backend(benchrnn_problem& problem, const benchrnn_host&, benchrnn_plan& plan)
-      : residence_(settled(problem)), chip_(chip_of(residence_.device)), shared_(problem) {
+      : context_(settled(problem)), chip_(chip_of(context_.device)), shared_(problem) {
     name_implementation(plan, "schedules");
     plan.execution = problem.execution;
     shared_.device_pointers = 1;
-    const cuda::Mirrors& tensors = residence_.mirrors;
+    const cuda::Mirrors& tensors = context_.mirrors;
     results_ = {tensors.sequence(is_backward() ? BENCHRNN_DIFF_SRC_LAYER : BENCHRNN_DST_LAYER),
                 tensors.part(is_backward() ? BENCHRNN_DIFF_SRC_ITER : BENCHRNN_DST_ITER, 0, 0)};
     std::erase_if(results_, [](const View& view) { return !view; });
     for (const View& result : results_) {
       const auto [outer, rows, columns] = result.dims;
       expected_.push_back(cuda::dense_view(
-          residence_.memory.allocate("expected", outer * rows * columns * sizeof(float)),
+          context_.memory.allocate("expected", outer * rows * columns * sizeof(float)),
           BENCHRNN_F32, outer, rows, columns));
     }
-    squares_ = reinterpret_cast<float*>(residence_.memory.allocate("squares", 2 * sizeof(float)));
+    squares_ = reinterpret_cast<float*>(context_.memory.allocate("squares", 2 * sizeof(float)));
   }
 
-  void load(void* const* data) { residence_.load(data); }
-  void store() { residence_.store(); }
+  void load(void* const* data) { context_.load(data); }
+  void store() { context_.store(); }
 
   void run(benchrnn_pass pass, double&) {
     if (is_backward() != (pass == BENCHRNN_BACKWARD)) return;
@@ -146,7 +146,7 @@ class Backend {
                                   .backward = all.front()};
     measure(implementation, pass, 1);
     for (size_t at = 0; at < results_.size(); ++at)
-      cuda::copy(expected_[at], results_[at], {}, residence_.device.stream);
+      cuda::copy(expected_[at], results_[at], {}, context_.device.stream);
     implementation.forward = implementations(shared_, chip_).front().forward;
     for (const size_t place : select(all)) {
       const Schedule& schedule = all[place];
@@ -184,13 +184,13 @@ class Backend {
   double measure(const Implementation& implementation, benchrnn_pass pass, int runs) {
     void* data[BENCHRNN_TENSOR_COUNT];
     for (int id = 0; id < BENCHRNN_TENSOR_COUNT; ++id)
-      data[id] = residence_.mirrors.data(static_cast<benchrnn_tensor_id>(id));
-    for (const View& result : results_) cuda::copy(result, {}, {}, residence_.device.stream);
-    cuda::Residence own(shared_);
+      data[id] = context_.mirrors.data(static_cast<benchrnn_tensor_id>(id));
+    for (const View& result : results_) cuda::copy(result, {}, {}, context_.device.stream);
+    cuda::DeviceContext own(shared_);
     Stack stack(own, implementation);
     bytes_ = stack.buffers().workspace_bytes + stack.buffers().scratch_bytes;
     own.load(data);
-    stack.upload_scales();
+    stack.load_constants();
     double seconds = 1e9;
     for (int run = 0; run < runs; ++run) {
       double time = own.time(BENCHRNN_FORWARD, [&] { stack.forward(); });
@@ -203,7 +203,7 @@ class Backend {
 
   // JSON has no NaN.
   double relative_error() const {
-    const cudaStream_t stream = residence_.device.stream;
+    const cudaStream_t stream = context_.device.stream;
     double worst = 0;
     for (size_t at = 0; at < results_.size(); ++at) {
       float squares[2];
@@ -217,9 +217,9 @@ class Backend {
     return worst;
   }
 
-  cuda::Residence residence_;
+  cuda::DeviceContext context_;
   Chip chip_;
-  benchrnn_problem shared_;  // on the residence's tensors
+  benchrnn_problem shared_;  // on the context's tensors
   std::vector<View> results_, expected_;
   float* squares_;
   uint64_t bytes_ = 0;

@@ -1,6 +1,6 @@
 // A backend that computes nothing, and writes one byte where the number of steps says: it proves
 // the guards on device memory, and the recovery from a lost CUDA context.
-#include "cuda/residence.hpp"
+#include "cuda/device_context.hpp"
 
 namespace {
 
@@ -15,24 +15,24 @@ class Backend {
   }
 
   Backend(benchrnn_problem& problem, const benchrnn_host&, benchrnn_plan& plan)
-      : residence_(problem), scratch_(residence_.memory.allocate("the scratch", kBytes)) {
+      : context_(problem), scratch_(context_.memory.allocate("the scratch", kBytes)) {
     name_implementation(plan, "stray");
   }
 
-  void load(void* const* data) { residence_.load(data); }
+  void load(void* const* data) { context_.load(data); }
 
   void run(benchrnn_pass, double& seconds) {
     std::byte* const places[] = {scratch_ + kBytes - 1, scratch_ + kBytes, scratch_ - 1, nullptr};
-    seconds = residence_.time(BENCHRNN_FORWARD, [&] {
-      write_byte<<<1, 1, 0, residence_.device.stream>>>(places[(residence_.problem.steps - 1) % 4]);
+    seconds = context_.time(BENCHRNN_FORWARD, [&] {
+      write_byte<<<1, 1, 0, context_.device.stream>>>(places[(context_.problem.steps - 1) % 4]);
     });
   }
 
-  void store() { residence_.store(); }
+  void store() { context_.store(); }
 
  private:
   static constexpr size_t kBytes = 13;
-  cuda::Residence residence_;
+  cuda::DeviceContext context_;
   std::byte* scratch_;
 };
 

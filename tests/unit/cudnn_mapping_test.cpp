@@ -138,7 +138,7 @@ TEST(CudnnMapping, CompositionsAreNamed) {
   };
   EXPECT_THAT(names(BENCHRNN_CONCAT, 1), ElementsAre(""));
   EXPECT_THAT(names(BENCHRNN_RIGHT_TO_LEFT, 1), ElementsAre("+reversed"));
-  EXPECT_THAT(names(BENCHRNN_SUM, 2), ElementsAre("+two_stacks+sum", "+joined_stack+sum"));
+  EXPECT_THAT(names(BENCHRNN_SUM, 2), ElementsAre("+two_stacks+sum", "+one_stack+sum"));
 }
 
 TEST(CudnnMapping, LimitsHaveReasons) {

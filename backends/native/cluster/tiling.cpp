@@ -95,13 +95,13 @@ void add_batch_divisions(Tiling tiling, int most_clusters, const Chip& chip,
 
 double multiply_nanoseconds(const Tiling& tiling) {
   const Arithmetic arithmetic = tiling.work.arithmetic;
-  double fragment = arithmetic == Arithmetic::scalar_f32 ? fitted(4.6) : fitted(6.8);
-  if (arithmetic == Arithmetic::split_tf32) fragment = fitted(41);
+  double fragment = arithmetic == Arithmetic::scalar_f32 ? fitted(3.38) : fitted(7.03);
+  if (arithmetic == Arithmetic::split_tf32) fragment = fitted(45);
   const int warps = tiling.multiplying_warps(), fragments = tiling.warp_fragments;
-  const double products = tiling.warp_slices * (fitted(5.3) + (fragments * fragment));
-  const double shared_fragment = is_forward(tiling) ? fitted(4.7) : fitted(6.4);
-  const double sending = !is_forward(tiling) && tiling.blocks > 1 ? fitted(8.9) * fragments : 0;
-  return fitted(72) + (products * (warps > 4 ? fitted(1.5) : 1)) +
+  const double products = tiling.warp_slices * (fitted(6.89) + (fragments * fragment));
+  const double shared_fragment = is_forward(tiling) ? fitted(4.68) : fitted(4.68);
+  const double sending = !is_forward(tiling) && tiling.blocks > 1 ? fitted(7.46) * fragments : 0;
+  return fitted(91) + (products * (warps > 4 ? fitted(1.32) : 1)) +
          (shared_fragment * shared_slices(tiling) * fragments * warps) + sending;
 }
 
@@ -110,17 +110,17 @@ double update_nanoseconds(const Tiling& tiling) {
     double forward, backward, in_f32, with_two_warps_to_a_scheduler;
   };
   const Costs costs = tiling.thread_units == 1
-                          ? Costs{fitted(170), fitted(150), fitted(62), fitted(50)}
-                          : Costs{fitted(420), fitted(260), fitted(97), fitted(260)};
+                          ? Costs{fitted(168), fitted(115), fitted(42.3), fitted(62.5)}
+                          : Costs{fitted(434), fitted(248), fitted(132), fitted(152)};
   const int bytes = operand_bytes(tiling.work.arithmetic);
   const int terms =
       tiling.partials * tiling.thread_units * (is_forward(tiling) ? tiling.work.gates : 1);
   const int piece_lanes = 16 / (bytes * tiling.thread_units);
   const int sends = (tiling.blocks + piece_lanes - 2) / piece_lanes;
-  return (is_forward(tiling) ? costs.forward + (fitted(6.6) * sends) : costs.backward) +
+  return (is_forward(tiling) ? costs.forward + (fitted(9.95) * sends) : costs.backward) +
          (bytes == 4 ? costs.in_f32 : 0) +
          (tiling.updating_threads > 128 ? costs.with_two_warps_to_a_scheduler : 0) +
-         (fitted(4.5) * terms);
+         (fitted(5.57) * terms);
 }
 
 }  // namespace
@@ -147,7 +147,7 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
 }
 
 double start_nanoseconds(const Tiling& tiling) {
-  return fitted(8200) + (fitted(0.018) * tiling.multiplying_warps() * tiling.warp_bytes());
+  return fitted(7910) + (fitted(0.0264) * tiling.multiplying_warps() * tiling.warp_bytes());
 }
 
 // One tile waits for each stage. Of several, one is multiplied while another is updated.
@@ -156,11 +156,11 @@ double step_nanoseconds(const Tiling& tiling) {
   const double multiply = multiply_nanoseconds(tiling), update = update_nanoseconds(tiling);
   const int values = tiling.blocks > 1 ? tiling.blocks * tiling.block_units * tiling.tile_rows : 0;
   const double transfer =
-      values * (is_forward(tiling) ? fitted(0.028) * operand_bytes(work.arithmetic)
-                                   : fitted(0.024) * 4 * tiling.depth_warps);
-  const double latency = multiply + update + transfer + (tiling.blocks > 1 ? fitted(70) : 0);
-  const double tile = std::max(multiply, update + fitted(120)) +
-                      (fitted(0.36) * std::min(multiply, update)) + transfer;
+      values * (is_forward(tiling) ? fitted(0.017) * operand_bytes(work.arithmetic)
+                                   : fitted(0.0157) * 4 * tiling.depth_warps);
+  const double latency = multiply + update + transfer + (tiling.blocks > 1 ? fitted(73.4) : 0);
+  const double tile = std::max(multiply, update + fitted(69.3)) +
+                      (fitted(0.239) * std::min(multiply, update)) + transfer;
   return work.products * std::max(latency, tiling.tiles > 1 ? tiling.tiles * tile : 0);
 }
 

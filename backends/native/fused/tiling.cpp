@@ -84,8 +84,8 @@ void place_scratch(Tiling& tiling) {
 double chunk_nanoseconds(const Tiling& tiling, const Product& product) {
   const int bytes = (product.rows + (tiling.has_residents ? 0 : product.columns)) * kChunkBytes;
   const double bytes_per_nanosecond =
-      std::min(fitted(130.0), fitted(11000.0) / (tiling.first.tiles * tiling.launch_row_tiles));
-  return std::max<double>({fitted(56), fitted(1.1) * tiling.warpgroups * product.columns,
+      std::min(fitted(135), fitted(10400) / (tiling.first.tiles * tiling.launch_row_tiles));
+  return std::max<double>({fitted(56), fitted(1.21) * tiling.warpgroups * product.columns,
                            bytes / bytes_per_nanosecond});
 }
 
@@ -134,27 +134,27 @@ Tiling for_input(Tiling tiling, int input_channels) {
 }
 
 double start_nanoseconds(const Tiling& tiling) {
-  return fitted(13000) + (fitted(0.0018) * static_cast<double>(tiling.first.weights_bytes()));
+  return fitted(21000) + (fitted(0.00117) * static_cast<double>(tiling.first.weights_bytes()));
 }
 
 // The input's part of the product passes while the states are exchanged.
 double step_nanoseconds(const Tiling& tiling) {
-  const double exchange = fitted(1400);
+  const double exchange = fitted(1030);
   const Product &first = tiling.first, &second = tiling.second;
   const double chunk = chunk_nanoseconds(tiling, first);
-  const double column = tiling.work.element_bytes == 2 ? fitted(8.4) : fitted(9.2);
+  const double column = tiling.work.element_bytes == 2 ? fitted(8.83) : fitted(11.8);
   double step = std::max(exchange, tiling.input_chunks * chunk) +
-                ((first.chunks - tiling.input_chunks) * chunk) + fitted(300) +
-                (column * first.columns * std::max<double>(fitted(1.4), tiling.warpgroups));
+                ((first.chunks - tiling.input_chunks) * chunk) + fitted(133) +
+                (column * first.columns * std::max<double>(fitted(1.36), tiling.warpgroups));
   // A lead hides some of the cells, and leaves less of the input's part to hide the exchange.
   const double lead = tiling.lead * stage_chunks(first.columns) * chunk / 2;
-  step += (fitted(1) * std::clamp(lead + exchange - (tiling.input_chunks * chunk), 0.0, lead)) -
-          (fitted(0.5) * lead) + (fitted(0.3) * lead * tiling.lead / tiling.stages);
+  step += (fitted(0.693) * std::clamp(lead + exchange - (tiling.input_chunks * chunk), 0.0, lead)) -
+          (fitted(1.07) * lead) + (fitted(0.283) * lead * tiling.lead / tiling.stages);
   if (second.chunks > 0)
-    step += exchange + fitted(530) + (second.chunks * chunk_nanoseconds(tiling, second));
+    step += exchange + fitted(522) + (second.chunks * chunk_nanoseconds(tiling, second));
   const auto weights = static_cast<double>(first.weights_bytes());
   if (weights > 40e6)
-    step = std::max(step, weights / fitted(2600));  // more than the L2 cache keeps
+    step = std::max(step, weights / fitted(2670));  // more than the L2 cache keeps
   return step * divide_up(tiling.row_tiles, tiling.launch_row_tiles);
 }
 

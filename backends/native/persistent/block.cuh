@@ -6,7 +6,7 @@
 
 #include <cooperative_groups.h>
 
-#include "native/persistent/kernel.hpp"
+#include "native/persistent/tiling.hpp"
 #include "native/shared.cuh"
 #include "native/sweep.hpp"
 #include "native/track.cuh"
@@ -18,7 +18,6 @@ struct Launch {
   Tiling tiling;
   benchrnn_pass pass;
   std::byte* ring;
-  Upcoming upcoming;
 };
 
 // The grid is a group's blocks, by groups, by directions.

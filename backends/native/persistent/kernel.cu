@@ -74,8 +74,8 @@ auto kernel_for(Arithmetic arithmetic) {
 }  // namespace
 
 void run_persistent(benchrnn_pass pass, std::span<const Sweep> sweeps, const Tiling& tiling,
-                    const View& ring, const Upcoming& upcoming, cudaStream_t stream) {
-  Launch launch{.tiling = tiling, .pass = pass, .ring = ring.data, .upcoming = upcoming};
+                    const View& ring, cudaStream_t stream) {
+  Launch launch{.tiling = tiling, .pass = pass, .ring = ring.data};
   std::ranges::copy(sweeps, launch.sweeps);
   const auto kernel = kernel_for(tiling.recurrence.arithmetic);
   cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

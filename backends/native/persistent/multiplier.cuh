@@ -2,7 +2,7 @@
 // They know nothing of cells.
 #pragma once
 
-#include "native/persistent/ring.cuh"
+#include "native/persistent/slots.cuh"
 #include "native/persistent/weights.cuh"
 
 namespace benchrnn::native {
@@ -113,7 +113,6 @@ class WarpProduct {
 template <class Math, int kFragments>
 class Multiplier {
   using Own = Parcel<typename Math::Element>;
-  static constexpr int kSectorPair = 64;  // bytes that a prefetch brings
 
  public:
   __device__ explicit Multiplier(const Block& block) : Multiplier(block, Lane(block.tiling)) {}
@@ -157,9 +156,6 @@ class Multiplier {
   __device__ void run_one_tile() const {
     const int steps = keep(block_.products());
     const int bytes = keep(fetched_bytes(Lane(block_.tiling)));
-    const auto& ranges = block_.launch.upcoming.ranges;
-    const int prefetching_steps =
-        keep((max(ranges[0].bytes, ranges[1].bytes) + prefetched_bytes() - 1) / prefetched_bytes());
     for (int step = 0; step < steps; ++step) {
       const Own own = parcel(step, 0, 0);
       meet_at<Barrier::sums_taken>();
@@ -175,22 +171,7 @@ class Multiplier {
       product_.multiply(stage_, sums);
       product_.store(sums);
       meet_at<Barrier::sums_ready>();
-      if (step < prefetching_steps) prefetch_upcoming(step);
     }
-  }
-
-  // A little at each step, while the memory is idle.
-  __device__ void prefetch_upcoming(int step) const {
-    const int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-    const int64_t byte = int64_t{step} * prefetched_bytes() +
-                         (block * kMultiplyingThreads + threadIdx.x) * kSectorPair;
-#pragma unroll
-    for (const Upcoming::Range& range : block_.launch.upcoming.ranges) {
-      if (byte < range.bytes) asm volatile("prefetch.global.L2 [%0];" : : "l"(range.first + byte));
-    }
-  }
-  __device__ static int prefetched_bytes() {
-    return gridDim.x * gridDim.y * gridDim.z * kMultiplyingThreads * kSectorPair;
   }
 
   // A tile is multiplied while the one before is updated and, with two stages, the next travels.

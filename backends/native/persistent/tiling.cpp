@@ -87,13 +87,13 @@ std::optional<Tiling> complete(Tiling tiling, const Chip& chip, int most_tile_ro
 
 double multiply_nanoseconds(const Tiling& tiling) {
   const Arithmetic arithmetic = tiling.recurrence.arithmetic;
-  double for_each_fragment = arithmetic == Arithmetic::scalar_f32 ? 0 : fitted(1.6);
-  if (arithmetic == Arithmetic::split_tf32) for_each_fragment = fitted(36);
+  double for_each_fragment = arithmetic == Arithmetic::scalar_f32 ? 0 : fitted(1.21);
+  if (arithmetic == Arithmetic::split_tf32) for_each_fragment = fitted(32.1);
   const int warps = tiling.column_warps * tiling.depth_warps;
   const double issue =
-      fitted(13.7) + (divide_up(warps, 4) * tiling.warp_fragments * for_each_fragment);
-  const double shared_read = fitted(16) + (fitted(2.6) * warps * tiling.warp_fragments);
-  return fitted(78) + (tiling.warp_slices * issue) + (shared_slices(tiling) * shared_read);
+      fitted(17.5) + (divide_up(warps, 4) * tiling.warp_fragments * for_each_fragment);
+  const double shared_read = fitted(5.97) + (fitted(3.21) * warps * tiling.warp_fragments);
+  return fitted(41.9) + (tiling.warp_slices * issue) + (shared_slices(tiling) * shared_read);
 }
 
 }  // namespace
@@ -130,19 +130,20 @@ std::vector<Tiling> tilings(const Recurrence& recurrence, const Chip& chip) {
 double sweep_nanoseconds(const Tiling& tiling, int64_t steps) {
   const bool remote = tiling.exchange == Exchange::grid;
   const double bytes = remote ? tiling.column_warps * tiling.tile_bytes : 0;
-  const double update = (fitted(350) + (fitted(0.53) * tiling.updating_threads)) *
+  const double update = (fitted(320) + (fitted(0.251) * tiling.updating_threads)) *
                         divide_up(tiling.tile_rows, tiling.turn_rows);
   const double work = multiply_nanoseconds(tiling) + update;
   const double latency =
       work +
-      (remote ? fitted(320) + (fitted(4.2) * tiling.group_blocks) + (fitted(0.022) * bytes) : 0);
+      (remote ? fitted(231) + (fitted(2.52) * tiling.group_blocks) + (fitted(0.019) * bytes) : 0);
   const double among_several =
-      work +
-      (remote ? fitted(280) + (bytes * (tiling.stages == 2 ? fitted(0.0011) : fitted(0.014))) : 0);
+      work + (remote
+                  ? fitted(168) + (bytes * (tiling.stages == 2 ? fitted(0.00148) : fitted(0.00975)))
+                  : 0);
   const int fragments =
       tiling.column_warps * tiling.depth_warps * tiling.warp_slices * tiling.warp_fragments;
   const double step = tiling.tiles == 1 ? latency : std::max(latency, tiling.tiles * among_several);
-  return fitted(9700) + (fitted(40.0) * fragments) +
+  return fitted(22000) + (fitted(38.2) * fragments) +
          (static_cast<double>(steps * tiling.recurrence.products) * step);
 }
 

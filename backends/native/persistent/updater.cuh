@@ -3,7 +3,7 @@
 // vanilla GRU's step counts as two here.
 #pragma once
 
-#include "native/persistent/ring.cuh"
+#include "native/persistent/slots.cuh"
 #include "native/turns.cuh"
 
 namespace benchrnn::native {

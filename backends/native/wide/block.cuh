@@ -71,7 +71,7 @@ struct Block {
 
   __device__ std::byte* operand(int tile, int product) const {
     return launch.scratch + tiling.operands_offset +
-           (2 * tile_in_grid(tile) + (product & 1)) * tiling.operand_bytes();
+           (2 * tile_in_grid(tile) + (product & 1)) * tiling.operand_bytes;
   }
   __device__ std::byte* counter(int tile) const {
     return launch.scratch + tiling.counters_offset + tile_in_grid(tile) * kCounterBytes;

@@ -7,7 +7,6 @@
 namespace benchrnn::native::wide {
 namespace {
 
-constexpr int kMostBlocks = 8;
 constexpr int kFewestTileRows = 16,
               kMostTileRows = 64;  // a split product has registers for one such panel
 constexpr int kFewestStages = 3;
@@ -93,6 +92,7 @@ bool place_scratch(Tiling& tiling) {
   tiling.operands_offset = chunks * tiling.work.directions * tiling.clusters * tiling.weights.bytes;
   tiling.counters_offset = tiling.operands_offset + operands;
   tiling.scratch_bytes = tiling.counters_offset + (tiles * kCounterBytes);
+  tiling.operand_bytes = static_cast<int>(chunks * tiling.operand.bytes);
   return operands <= kMostOperandBytes;
 }
 
@@ -100,16 +100,16 @@ bool place_scratch(Tiling& tiling) {
 double multiply_nanoseconds(const Tiling& tiling) {
   const double rows = tiling.tile_rows * (is_split(tiling) ? 3 : 1);
   const double panels = warpgroup_panels(tiling);
-  const double chain = is_split(tiling) ? panels * (fitted(150) + (fitted(1.2) * rows))
-                                        : fitted(70) + (panels * fitted(10));
-  const double tensor = tiling.panels * (fitted(25) + (fitted(1.0) * rows));
+  const double chain = is_split(tiling) ? panels * (fitted(149) + (fitted(0.318) * rows))
+                                        : fitted(72.7) + (panels * fitted(7));
+  const double tensor = tiling.panels * (fitted(20.9) + (fitted(0.747) * rows));
   const double streamed = 1.0 * tiling.streamed_chunks * tiling.weights.bytes;
-  const double bytes = (1.0 * tiling.chunks * tiling.operand.bytes) + (fitted(1.2) * streamed);
+  const double bytes = (1.0 * tiling.chunks * tiling.operand.bytes) + (fitted(1.18) * streamed);
   const double in_flight = tiling.operand.count * tiling.operand.bytes;
   return std::max({tiling.chunks * std::max(chain, tensor),
-                   bytes * std::max(fitted(0.008), grid_blocks(tiling) * fitted(0.00011)),
-                   tiling.chunks * tiling.operand.bytes / in_flight * fitted(500)}) +
-         (fitted(0.001) * bytes);
+                   bytes * std::max(fitted(0.00582), grid_blocks(tiling) * fitted(0.0000645)),
+                   tiling.chunks * tiling.operand.bytes / in_flight * fitted(292)}) +
+         (fitted(0.00272) * bytes);
 }
 
 }  // namespace
@@ -136,23 +136,23 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
 }
 
 double start_nanoseconds(const Tiling& tiling) {
-  return fitted(10000) + (fitted(0.001) * static_cast<double>(tiling.operands_offset));
+  return fitted(18600) + (fitted(0.00118) * static_cast<double>(tiling.operands_offset));
 }
 
 // One tile waits for each stage. Of several, one is multiplied while another is updated.
 double step_nanoseconds(const Tiling& tiling) {
   const double sent = tiling.columns * tiling.tile_rows * 4;
-  const double multiply = multiply_nanoseconds(tiling) + fitted(100) +
-                          (sent * (tiling.blocks > 1 ? fitted(0.02) : fitted(0.01)));
-  const double turn = (is_forward(tiling) ? fitted(350) : fitted(450)) +
-                      (fitted(0.4) * tiling.turn_pairs * tiling.cluster_units) +
-                      (fitted(15) * tiling.blocks);
+  const double multiply = multiply_nanoseconds(tiling) + fitted(42.7) +
+                          (sent * (tiling.blocks > 1 ? fitted(0.0292) : fitted(0.0199)));
+  const double turn = (is_forward(tiling) ? fitted(437) : fitted(269)) +
+                      (fitted(1.25) * tiling.turn_pairs * tiling.cluster_units) +
+                      (fitted(23.5) * tiling.blocks);
   const double update = divide_up(tiling.block_pairs, tiling.turn_pairs) * turn;
   const double latency =
-      fitted(1700) + (fitted(2) * tiling.clusters * tiling.blocks) + multiply + update;
-  const double tile = std::max(multiply, update) + (fitted(0.2) * std::min(multiply, update));
+      fitted(1260) + (fitted(0.853) * tiling.clusters * tiling.blocks) + multiply + update;
+  const double tile = std::max(multiply, update) + (fitted(0.285) * std::min(multiply, update));
   return tiling.work.products *
-         (std::max(latency, tiling.tiles * tile) + (fitted(0.15) * (tiling.tiles - 1) * tile));
+         (std::max(latency, tiling.tiles * tile) + (fitted(0.228) * (tiling.tiles - 1) * tile));
 }
 
 }  // namespace benchrnn::native::wide

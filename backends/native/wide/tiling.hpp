@@ -19,6 +19,7 @@ namespace benchrnn::native::wide {
 constexpr int kChunkBytes = 128;   // of depth
 constexpr int kPanelColumns = 64;  // that a warpgroup multiplies at once
 constexpr int kPanelBytes = kPanelColumns * kChunkBytes;
+constexpr int kMostBlocks = 8;
 constexpr int kMostPanels = 4;
 constexpr int kMostStages = 16;
 constexpr int kMostTiles = 16;
@@ -62,11 +63,8 @@ struct Tiling {
   int sums_pitch;
   int residents_offset, carried_offset, barriers_offset, shared_bytes;
   // Global scratch: packed weights, two operands for each tile, and a counter for each.
+  int operand_bytes;
   int64_t operands_offset, counters_offset, scratch_bytes;
-
-  [[nodiscard]] BENCHRNN_EVERYWHERE constexpr int operand_bytes() const {
-    return blocks * chunks * operand.bytes;
-  }
 };
 
 // Every tiling that fits the chip.

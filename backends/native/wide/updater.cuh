@@ -1,5 +1,7 @@
 // The updating warps: they add the partial sums, apply the cell, and publish the next operand.
-// A thread keeps one unit, and takes a pair of rows at a time.
+//
+// A thread keeps one unit, and takes a pair of rows at a time. The length of its loop is much of a
+// step's time, so the loop has few branches and keeps its addresses in registers.
 #pragma once
 
 #include "native/arithmetic.cuh"
@@ -10,14 +12,8 @@
 
 namespace benchrnn::native::wide {
 
-struct Addressing {
-  static constexpr int kWidth = 1;
-  static constexpr bool kMayBeLinear = false, kMayHavePeephole = false, kHasOneRow = false;
-  using Stride = uint32_t;
-  template <class Value>
-  __device__ static Value keep(Value value) {
-    return value;
-  }
+struct Addressing : LoopAddressing {
+  static constexpr bool kMayHavePeephole = false;
 };
 
 template <class Cell, class T, template <class, class, class> class StepOf>
@@ -30,116 +26,127 @@ class Updater {
   // The block's pairs of a tile's rows, from `first_pair` on, have a thread for each unit.
   struct Share {
     int tile, first_pair;
+    __device__ bool starts_turn() const { return (tile | first_pair) == 0; }
   };
 
  public:
   __device__ explicit Updater(const Block& block)
-      : Updater(block, block.tiling, threadIdx.x - kMultiplyingThreads) {}
+      : Updater(block, block.tiling,
+                (threadIdx.x - kMultiplyingThreads) % block.tiling.cluster_units,
+                (threadIdx.x - kMultiplyingThreads) / block.tiling.cluster_units) {}
 
   // Inputs are read a share ahead. Storing comes last, and can happen while the operand travels.
   __device__ __forceinline__ void run() {
     const Sweep& sweep = block_.sweep;
-    const int time_step = keep(sweep.reversed == kForward ? -1 : 1);
-    const int turns = block_.products();
-    const bool has_shares = tiling_.tiles > 1 || tiling_.turn_pairs < tiling_.block_pairs;
-    const int prefetching_turns = has_shares ? turns - 2 * Step::kInStep : 0;
+    const int time_step = held(sweep.reversed == kForward ? -1 : 1),
+              turns = held(block_.products());
     begin();
-    int time = sweep.time_of(kForward ? 0 : sweep.steps - 1);
+    int time = held(sweep.time_of(kForward ? 0 : sweep.steps - 1));
     Share share{};
     Inputs upcoming[2];
     fetch(share, time, upcoming);
+    upcoming[0] = arrived(upcoming[0]), upcoming[1] = arrived(upcoming[1]);
+    int turn = 0;
 #pragma unroll 1
-    for (int turn = 0; turn < turns;) {
+    do {
       const Share next = after(share);
-      const bool ends_turn = (next.tile | next.first_pair) == 0;
-      const int next_time = time + (ends_turn && Step::ends_step(turn) ? time_step : 0);
+      const int next_turn = turn + next.starts_turn();
+      const bool moves = next.starts_turn() && Step::ends_step(turn) && next_turn < turns;
+      const int next_time = time + (moves ? time_step : 0);
       const Inputs inputs[2]{upcoming[0], upcoming[1]};
-      if (turn + ends_turn < turns) fetch(next, next_time, upcoming);
-      take(share, turn, time, inputs);
-#pragma unroll
-      for (int half = 0; half < 2 && turn < prefetching_turns; ++half)
-        step_.prefetch({time + 2 * time_step, nearest_row(share, half)});
-      share = next, time = next_time, turn += ends_turn;
-    }
+      fetch(next, next_time, upcoming);
+      take(share, next.first_pair == 0, turn, time, inputs);
+      share = next, time = next_time, turn = next_turn;
+    } while (turn < turns);
     finish();
   }
 
  private:
-  __device__ Updater(const Block& block, const Tiling& tiling, int thread)
+  __device__ Updater(const Block& block, const Tiling& tiling, int cluster_unit, int pair)
       : block_(block),
-        tiling_(tiling),
-        cluster_unit_(keep(thread % tiling.cluster_units)),
-        unit_(keep(blockIdx.x / tiling.blocks * tiling.cluster_units + cluster_unit_)),
-        own_pair_(
-            keep(thread / tiling.cluster_units < tiling.turn_pairs && unit_ < tiling.work.units
-                     ? thread / tiling.cluster_units
-                     : tiling.block_pairs)),
-        pairs_(keep(block.own_pairs())),
+        tiling_(block.launch.tiling),
+        unit_(blockIdx.x / tiling.blocks * tiling.cluster_units + cluster_unit),
         step_(block.sweep, min(unit_, tiling.work.units - 1)),
-        buffer_(block.sums_stage()) {}
+        buffer_(block.sums_stage()),
+        pairs_(keep(pair < tiling.turn_pairs && unit_ < tiling.work.units ? block.own_pairs() - pair
+                                                                          : 0)),
+        tile_row_(keep(2 * (block.rank() * tiling.block_pairs + pair))),
+        first_row_(keep(blockIdx.y * tiling.tiles * tiling.tile_rows + tile_row_)),
+        sums_(keep(pair * tiling.sums_pitch + cluster_unit * kSumBytes)),
+        carried_(keep(shared_address(tiling.carried_offset) +
+                      (pair * tiling.cluster_units + cluster_unit) * sizeof(Pair))),
+        operands_(keep(block.operand(0, 0))) {
+#pragma unroll
+    for (int gate = 0; gate < Step::kOperands; ++gate) {
+      const int byte = (gate * tiling.work.units + unit_) * sizeof(T);
+      places_[gate] = keep(byte / kChunkBytes * tiling.operand.bytes + byte % kChunkBytes);
+    }
+  }
+
+  struct alignas(16) Pair {
+    Carried<Cell> rows[2];
+  };
 
   __device__ Share after(Share share) const {
     const int pair = share.first_pair + tiling_.turn_pairs;
-    if (pair < tiling_.block_pairs) return {share.tile, pair};
-    return {share.tile + 1 < tiling_.tiles ? share.tile + 1 : 0, 0};
+    const bool stays = pair < tiling_.block_pairs;
+    const int tile = share.tile + !stays;
+    return {tile < tiling_.tiles ? tile : 0, stays ? pair : 0};
   }
-  __device__ bool ends_tile(Share share) const { return after(share).first_pair == 0; }
 
   __device__ void each_share(const auto& action) const {
     Share share{};
 #pragma unroll 1
     do {
-      action(share);
-      share = after(share);
-    } while ((share.tile | share.first_pair) != 0);
+      const Share next = after(share);
+      action(share, next.first_pair == 0);
+      share = next;
+    } while (!share.starts_turn());
   }
 
-  __device__ int pair_of(Share share) const { return share.first_pair + own_pair_; }
-  __device__ int row_in_tile(Share share, int half) const {
-    return 2 * (block_.rank() * tiling_.block_pairs + pair_of(share)) + half;
-  }
+  __device__ bool has_pair(Share share) const { return share.first_pair < pairs_; }
   __device__ int row_of(Share share, int half) const {
-    return (blockIdx.y * tiling_.tiles + share.tile) * tiling_.tile_rows + row_in_tile(share, half);
+    return first_row_ + share.tile * tiling_.tile_rows + 2 * share.first_pair + half;
   }
   __device__ bool exists(Share share, int half) const {
-    return pair_of(share) < pairs_ && row_of(share, half) < tiling_.work.batch;
+    return has_pair(share) && row_of(share, half) < tiling_.work.batch;
   }
+
+  __device__ Pair& carried(Share share) const {
+    const int line = share.tile * tiling_.block_pairs + share.first_pair;
+    return shared_at<Pair>(carried_ + line * tiling_.cluster_units * sizeof(Pair));
+  }
+
   // A branch costs more than a load, so a row past the batch reads the last one.
-  __device__ int nearest_row(Share share, int half) const {
-    return min(row_of(share, half), tiling_.work.batch - 1);
-  }
-
-  __device__ Carried<Cell>& carried(Share share, int half) const {
-    const int line = 2 * (share.tile * tiling_.block_pairs + pair_of(share)) + half;
-    return shared_at<Carried<Cell>>(shared_address(tiling_.carried_offset) +
-                                    (line * tiling_.cluster_units + cluster_unit_) *
-                                        sizeof(Carried<Cell>));
-  }
-
   __device__ void fetch(Share share, int time, Inputs (&inputs)[2]) const {
 #pragma unroll
     for (int half = 0; half < 2; ++half)
-      inputs[half] = step_.fetch({time, nearest_row(share, half)});
+      inputs[half] = step_.fetch({time, min(row_of(share, half), tiling_.work.batch - 1)});
   }
 
   __device__ void add_partials(Share share, Products (&products)[2]) const {
-    uint32_t line =
-        buffer_.address() + pair_of(share) * tiling_.sums_pitch + cluster_unit_ * kSumBytes;
-#pragma unroll 4
-    for (int block = 0; block < tiling_.blocks; ++block) {
+    constexpr int kTogether = Step::kProducts == 1 ? 8 : 2;  // blocks
+    uint32_t line = buffer_.address() + sums_ + share.first_pair * tiling_.sums_pitch;
+    int blocks = tiling_.blocks;
+#pragma unroll 1
+    do {
+      float2 pairs[kTogether][Step::kProducts] = {};
 #pragma unroll
-      for (int gate = 0; gate < Step::kProducts; ++gate) {
-        const auto pair = shared_at<float2>(line + gate * tiling_.cluster_units * kSumBytes);
-        products[0][gate] += pair.x;
-        products[1][gate] += pair.y;
+      for (int at = 0; at < kTogether; ++at, line += tiling_.block_pairs * tiling_.sums_pitch) {
+#pragma unroll
+        for (int gate = 0; gate < Step::kProducts; ++gate) {
+          if (at < blocks)
+            pairs[at][gate] = shared_at<float2>(line + gate * tiling_.cluster_units * kSumBytes);
+        }
       }
-      line += tiling_.block_pairs * tiling_.sums_pitch;
-    }
-  }
-
-  __device__ void take_sums(Share share, Products (&products)[2]) {
-    if (share.first_pair == 0) buffer_.await_filled();
-    if (exists(share, 0)) add_partials(share, products);
+#pragma unroll
+      for (int at = 0; at < kTogether * Step::kProducts; ++at) {
+        const int gate = at % Step::kProducts;
+        products[0][gate] += pairs[at / Step::kProducts][gate].x;
+        products[1][gate] += pairs[at / Step::kProducts][gate].y;
+      }
+      blocks -= kTogether;
+    } while (kTogether < kMostBlocks && blocks > 0);
   }
 
   __device__ void release_sums() {
@@ -148,78 +155,88 @@ class Updater {
     buffer_.advance();
   }
 
-  // In the form that the tensor cores read.
-  __device__ void put_operand(std::byte* operand, int row, int gate, float value) const {
-    const unsigned byte = (gate * tiling_.work.units + unit_) * sizeof(T);
-    T* place = reinterpret_cast<T*>(operand + (byte / kChunkBytes * tiling_.operand.bytes +
-                                               swizzled(row, byte % kChunkBytes / 16) + byte % 16));
-    __builtin_assume(__isGlobal(place));
-    if constexpr (std::is_same_v<T, float>) {
-      if (tiling_.work.arithmetic == Arithmetic::split_tf32) {
+  // In the form that the tensor cores read. What a row past the batch holds reaches no other row.
+  __device__ void put_operand(Share share, int product, const auto& value_of_half_and_gate) const {
+    const int row = tile_row_ + 2 * share.first_pair;
+    const unsigned line =
+        (2 * share.tile + product % 2) * tiling_.operand_bytes + row * kChunkBytes;
+    const auto each_place = [&](const auto& action) {
+#pragma unroll
+      for (int at = 0; at < 2 * Step::kOperands; ++at) {
+        const int half = at % 2, gate = at / 2;
+        std::byte* place =
+            operands_ + (line + (places_[gate] ^ (row % 8 + half) * 16)) + half * kChunkBytes;
+        __builtin_assume(__isGlobal(place));
+        action(reinterpret_cast<T*>(place), value_of_half_and_gate(half, gate));
+      }
+    };
+    if constexpr (!std::is_same_v<T, float>) {
+      each_place([](T* place, float value) { *place = value; });
+    } else if (tiling_.work.arithmetic == Arithmetic::tf32) {
+      each_place([](float* place, float value) { *place = Tf32::prepare(value); });
+    } else {
+      each_place([&](float* place, float value) {
         uint32_t bits = __float_as_uint(value), rest;
         split(bits, rest);
-        place[tiling_.tile_rows * kChunkBytes / sizeof(T)] = __uint_as_float(rest);
-        value = __uint_as_float(bits);
-      } else {
-        value = Tf32::prepare(value);
-      }
+        place[0] = __uint_as_float(bits);
+        place[tiling_.tile_rows * (kChunkBytes / 4)] = __uint_as_float(rest);
+      });
     }
-    *place = value;
   }
 
   // Backward's first turn has no product to take.
-  __device__ __forceinline__ void take(Share share, int turn, int time, const Inputs (&inputs)[2]) {
+  __device__ __forceinline__ void take(Share share, bool ends_tile, int turn, int time,
+                                       const Inputs (&inputs)[2]) {
     const bool has_sums = kForward || turn > 0;
-    std::byte* operand = keep(block_.operand(share.tile, turn + kForward));
-    Carried<Cell> states[2]{};
-    if (exists(share, 0)) states[0] = carried(share, 0), states[1] = carried(share, 1);
-    Products products[2] = {};
-    if (has_sums) take_sums(share, products);
     typename Step::Results results[2];
+    if (has_sums) buffer_.await_filled();
+    if (has_pair(share)) {
+      Pair pair = carried(share);
+      Products products[2] = {};
+      if (has_sums) add_partials(share, products);
 #pragma unroll
-    for (int half = 0; half < 2; ++half)
-      results[half] = step_.take(turn, time, inputs[half], products[half], states[half]);
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-#pragma unroll
-      for (int gate = 0; gate < Step::kOperands && exists(share, half); ++gate)
-        put_operand(operand, row_in_tile(share, half), gate, results[half].operands[gate]);
+      for (int half = 0; half < 2; ++half)
+        results[half] = step_.take(turn, time, inputs[half], products[half], pair.rows[half]);
+      put_operand(share, turn + kForward,
+                  [&](int half, int gate) { return results[half].operands[gate]; });
+      carried(share) = pair;
     }
-    if (ends_tile(share)) {
+    if (ends_tile) {
       block_.published(share.tile).arrive();
       if (has_sums) release_sums();
     }
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      if (!exists(share, half)) continue;
-      carried(share, half) = states[half];
-      step_.store(turn, {time, row_of(share, half)}, results[half]);
+      if (exists(share, half)) step_.store(turn, {time, row_of(share, half)}, results[half]);
     }
   }
 
   __device__ void begin() const {
     const Sweep& sweep = block_.sweep;
-    each_share([&](Share share) {
+    each_share([&](Share share, bool ends_tile) {
+      if (has_pair(share)) carried(share) = {};
 #pragma unroll 1
       for (int half = 0; half < 2 && exists(share, half); ++half) {
         const State state = initial_state(sweep, kForward, row_of(share, half), unit_);
-        carried(share, half) = {state};
-        if (!kForward) continue;
-        put_operand(block_.operand(share.tile, 0), row_in_tile(share, half), 0, state.h);
-        if (sweep.keeps_gates) keep_initial_state(sweep, row_of(share, half), unit_, state);
+        carried(share).rows[half].state = state;
+        if (kForward && sweep.keeps_gates)
+          keep_initial_state(sweep, row_of(share, half), unit_, state);
       }
-      if (kForward && ends_tile(share)) block_.published(share.tile).arrive();
+      if (kForward && has_pair(share))
+        put_operand(share, 0, [&](int half, int) { return carried(share).rows[half].state.h; });
+      if (kForward && ends_tile) block_.published(share.tile).arrive();
     });
   }
 
   __device__ void finish() {
-    each_share([&](Share share) {
+    each_share([&](Share share, bool ends_tile) {
       Products products[2] = {};
-      if (!kForward) take_sums(share, products);
-      if (!kForward && ends_tile(share)) release_sums();
+      if (!kForward) buffer_.await_filled();
+      if (!kForward && has_pair(share)) add_partials(share, products);
+      if (!kForward && ends_tile) release_sums();
 #pragma unroll 1
       for (int half = 0; half < 2 && exists(share, half); ++half) {
-        State state = carried(share, half).state;
+        State state = carried(share).rows[half].state;
         if (!kForward) state.h += half == 0 ? products[0][0] : products[1][0];
         write_final_state(block_.sweep, kForward, row_of(share, half), unit_, state);
       }
@@ -228,11 +245,15 @@ class Updater {
 
   const Block& block_;
   const Tiling& tiling_;
-  int cluster_unit_, unit_;
-  int own_pair_;  // past the block's pairs, for a thread that has none
-  int pairs_;
+  int unit_;
   Step step_;
   Stage buffer_;
+  int pairs_;  // that the block has from the thread's first on; 0 for a thread that has no unit
+  // The thread's places for the first share.
+  int tile_row_, first_row_, sums_;
+  uint32_t carried_;
+  std::byte* operands_;
+  int places_[Step::kOperands];  // in an operand's first row, before the swizzle
 };
 
 }  // namespace benchrnn::native::wide

@@ -1,4 +1,4 @@
-// A case's stay on the GPU: what every CUDA backend does around its own kernels.
+// A case's state on the GPU, and what every CUDA backend does around its own kernels.
 #pragma once
 
 #include <array>
@@ -12,8 +12,8 @@
 
 namespace benchrnn::cuda {
 
-struct Residence {
-  explicit Residence(const benchrnn_problem& problem)
+struct DeviceContext {
+  explicit DeviceContext(const benchrnn_problem& problem)
       : problem(problem),
         device(use_device(problem.device)),
         memory(device),

@@ -1,21 +1,10 @@
-// The exchange of operands between the blocks of a group, with no barrier and no flag.
-//
-// A value is its own flag. An empty place holds all ones, a NaN that nobody sends, and a reader
-// fetches until none is left. That is one trip through the L2 cache, where a flag would take three.
-//
-// A block that sends operand n has had all of n - 1, so every block has finished with n - 2, and it
-// empties its own places in that slot. A fence every half turn of the ring makes this visible
-// before the block sends the operand after which readers look at the slot again.
+// The persistent kernel's ring, and how a warp fetches its share of it.
 #pragma once
 
 #include "native/persistent/block.cuh"
+#include "native/ring.cuh"
 
 namespace benchrnn::native {
-
-template <class T>
-using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>;
-template <class T>
-constexpr Bits<T> kEmpty = static_cast<Bits<T>>(~0U);
 
 // A group's slots, from a given byte of each. A slot holds one operand, tile after tile.
 class Slots {
@@ -64,40 +53,21 @@ __device__ void open_ring(const Block& block) {
   }
 }
 
-template <class T>
-__device__ void store_in_ring(std::byte* place, Bits<T> bits) {
-  // NOLINTNEXTLINE(bugprone-branch-clone): it does not read the assembly.
-  if constexpr (sizeof(T) == 2) {
-    asm volatile("st.relaxed.gpu.global.b16 [%0], %1;" : : "l"(place), "h"(bits) : "memory");
-  } else {
-    asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" : : "l"(place), "r"(bits) : "memory");
-  }
-}
-
-template <class T>
-__device__ void send_to_ring(std::byte* place, T value) {
-  Bits<T> bits;
-  memcpy(&bits, &value, sizeof bits);
-  store_in_ring<T>(place, bits == kEmpty<T> ? kEmpty<T> >> 1 : bits);
-}
-
 // Brings a warp's share of a tile from the ring to the warp's own stage in shared memory. A lane
 // takes every 32nd piece of 16 bytes, of which there are `bytes` from `source` on.
 template <class T>
 struct Parcel {
   static constexpr int kStride = 32 * sizeof(uint4);
   static constexpr int kBatch = 4;
-  static constexpr int kPatience = 1 << 24;  // some seconds: a fault must not hang the GPU
 
   // Through registers, which is quickest for up to kPieces pieces.
   template <int kPieces>
   __device__ void poll() const {
     uint4 pieces[kPieces] = {};
-    for (int attempt = 0;; ++attempt) {
-      each_piece<kPieces>(0, [&](int index, int at) { pieces[index] = load(source + at); });
-      if (!has_empty(pieces)) break;
-      if (attempt == kPatience) __trap();
-    }
+    poll_ring<T>(pieces, [&] {
+      each_piece<kPieces>(0,
+                          [&](int index, int at) { pieces[index] = load_from_ring(source + at); });
+    });
     each_piece<kPieces>(0,
                         [&](int index, int at) { shared_at<uint4>(stage + at) = pieces[index]; });
     __syncwarp();
@@ -123,7 +93,7 @@ struct Parcel {
   // Returns when the copy has brought every value.
   __device__ void await() const {
     for (int attempt = 0; !renew_requests(); ++attempt) {
-      if (attempt == kPatience) __trap();
+      if (attempt == kRingPatience) __trap();
     }
     __syncwarp();
   }
@@ -162,34 +132,11 @@ struct Parcel {
       uint4 pieces[kBatch] = {};
       each_piece<kBatch>(first,
                          [&](int index, int at) { pieces[index] = shared_at<uint4>(stage + at); });
-      if (!has_empty(pieces)) continue;
+      if (!has_empty<T>(pieces)) continue;
       request_batch(first);
       complete = false;
     }
     return complete;
-  }
-
-  __device__ static uint4 load(const std::byte* from) {
-    uint4 piece;
-    asm volatile("ld.relaxed.gpu.global.v4.b32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(piece.x), "=r"(piece.y), "=r"(piece.z), "=r"(piece.w)
-                 : "l"(from)
-                 : "memory");
-    return piece;
-  }
-
-  // Subtracting 1 from each field of ~word sets a top bit that was clear only if a field was 0.
-  template <int kPieces>
-  __device__ static bool has_empty(const uint4 (&pieces)[kPieces]) {
-    constexpr uint32_t kOnes = sizeof(T) == 2 ? 0x00010001 : 1;
-    constexpr uint32_t kTops = sizeof(T) == 2 ? 0x80008000 : 0x80000000;
-    const auto test = [](uint32_t word) { return (~word - kOnes) & word; };
-    uint32_t found = 0;
-#pragma unroll
-    for (const uint4& piece : pieces) {
-      found |= test(piece.x) | test(piece.y) | test(piece.z) | test(piece.w);
-    }
-    return (found & kTops) != 0;
   }
 };
 
