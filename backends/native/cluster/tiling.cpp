@@ -99,7 +99,7 @@ double multiply_nanoseconds(const Tiling& tiling) {
   if (arithmetic == Arithmetic::split_tf32) fragment = fitted(45);
   const int warps = tiling.multiplying_warps(), fragments = tiling.warp_fragments;
   const double products = tiling.warp_slices * (fitted(6.89) + (fragments * fragment));
-  const double shared_fragment = is_forward(tiling) ? fitted(4.68) : fitted(4.68);
+  const double shared_fragment = fitted(4.68);
   const double sending = !is_forward(tiling) && tiling.blocks > 1 ? fitted(7.46) * fragments : 0;
   return fitted(91) + (products * (warps > 4 ? fitted(1.32) : 1)) +
          (shared_fragment * shared_slices(tiling) * fragments * warps) + sending;
