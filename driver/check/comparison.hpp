@@ -48,7 +48,7 @@ class Comparison {
   // Raises each variance to that of the noisy runs so far. Lane 0 of `runs` is exact.
   Scores add_runs(ref::ConstChannels runs, Slice& slice);
   Scores test_elements(Slice& slice);
-  // The scores may hold as few independent errors as the degrees of freedom.
+  // `degrees_of_freedom` is the least number of independent errors that the scores may hold.
   void test_rms(const Scores& scores, double degrees_of_freedom);
   void test_bias(const Scores& scores);
 

@@ -58,7 +58,8 @@ Gate::Gate(const NoiseModel& noise, const Sketch& sketch, const InitialGradients
   // A nearly closed gate has a small slope, and yet the error of any other.
   const double slope =
       term.parameter == ref::Tensor::weights_projection ? 0 : noise.slope_variance();
-  // A cell state multiplies that error in its memory gate, and again in a peephole.
+  // The forget gate's gradient has the cell state as a factor, and so has a peephole's. Each such
+  // factor multiplies that error.
   const int cell_factors =
       (term.gate % problem.gates() == cell_of(problem.cell).memory_gate ? 1 : 0) +
       (term.parameter == ref::Tensor::weights_peephole ? 1 : 0);

@@ -56,8 +56,9 @@ void harden_bias(const Case& c, const ref::Index& index, std::span<float> bias) 
   const int64_t gate = index[2];
   for_each_hard_channel(c, index, [&](Kind kind, int64_t channel, uint64_t key) {
     float& value = bias[channel];
-    // --fill=saturated may hold a large state for good. With an open input gate it would then cross
-    // 0, with all the error that it had gathered while large.
+    // --fill=saturated may pin the forget gate at 1, so that a large cell state gathers error. A
+    // slow channel's nearly closed input gate keeps that state away from 0, where the error would
+    // show.
     const bool is_slow = kind == Kind::slow || c.fill == Fill::saturated;
     if (kind == Kind::no_bias) {
       value = 0;

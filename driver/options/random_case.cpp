@@ -120,7 +120,7 @@ class Draw {
                                 "softplus"};
     if (is_of_gate && below(4) != 0) return kOfGates[below(kOfGates.size())];
     const std::string name = kOfAny[below(kOfAny.size())];
-    // In fewer bits, many sums lie within noise of its step, and so cannot be judged.
+    // thresholded_relu jumps. Below f32, many sums lie too near that jump to be judged.
     return name.starts_with("thresholded") && !is_strict_f32() ? "relu" : name;
   }
 
