@@ -43,15 +43,12 @@ struct Block {
   Arrival arrival;
 };
 
-__device__ void meet_at(int barrier) {
+// The two kinds of warp take turns. There is nothing to fetch before the block has sent its own
+// operands, and a fetch that starts then is the likeliest to find everything.
+__device__ void take_turns() {
   __syncwarp();
-  asm volatile("bar.sync %0, %1;" : : "r"(barrier), "n"(kMultiplyingThreads + 32) : "memory");
+  asm volatile("bar.sync 1, %0;" : : "r"(blockDim.x) : "memory");
 }
-
-// For each row the two kinds of warp take turns. There is nothing to fetch before the block has
-// sent its own operand, and a fetch that starts then is the likeliest to find everything.
-__device__ int sent_barrier(int row) { return 1 + row; }
-__device__ int sums_barrier(int row) { return 1 + kMostRows + row; }
 
 // A lane's column c is unit c xor the lane's own. Each round of shuffles then halves its sums
 // without a choice of registers, and it ends with the sum of its own unit.
@@ -82,7 +79,7 @@ class Multiplier {
     for (int product = 0, row = 0; product < products;) {
       uint4 pieces[kThreadRuns * kPieces] = {};
       const std::byte* operand = first + (row * kRingSlots + product % kRingSlots) * bytes;
-      meet_at(sent_barrier(row));
+      if (row == 0) take_turns();
       poll_ring<T>(pieces, [&] {
 #pragma unroll
         for (int at = 0; at < kThreadRuns * kPieces; ++at) {
@@ -97,8 +94,9 @@ class Multiplier {
       if (has_second) multiply(pieces + kPieces, weights_[1], sums);
       block_.sums[row][threadIdx.x / 32][threadIdx.x % kUnits][threadIdx.x % 32 / kUnits] =
           add_lanes(sums);
-      meet_at(sums_barrier(row));
-      if (++row == rows) row = 0, ++product;
+      if (++row < rows) continue;
+      take_turns();
+      row = 0, ++product;
     }
   }
 
@@ -256,11 +254,11 @@ class Updater {
 #pragma unroll
     for (int gate = 0; gate < Step::kOperands && sends_; ++gate)
       send_to_ring(place_of(operand, gate), T(exists_ ? results.operands[gate] : 0));
-    if (operand < products_) meet_at(sent_barrier(row_));
+    if (operand < products_) take_turns();
   }
 
   __device__ void take_sums(Products& products) const {
-    meet_at(sums_barrier(row_));
+    take_turns();
     Pack<float, 4> terms[kMultiplyingWarps];
 #pragma unroll
     for (int warp = 0; warp < kMultiplyingWarps; ++warp)
