@@ -247,7 +247,9 @@ class Rnn {
 // Makes each call on the threads that the driver offers for it.
 class ThreadedRnn {
  public:
-  static constexpr uint32_t kFeatures = BENCHRNN_JOINED_STACKS | BENCHRNN_NO_BIAS;
+  // On AArch64, the Compute Library keeps the weights that it has packed.
+  static constexpr uint32_t kFeatures =
+      BENCHRNN_JOINED_STACKS | BENCHRNN_NO_BIAS | (kIsX64 ? BENCHRNN_STATELESS : 0);
 
   static std::string describe(const benchrnn_device& device) {
     return Library::of(device).description();

@@ -51,7 +51,8 @@ const std::string& refusal_of(Runtime& runtime, const benchrnn_problem& problem,
 
 class NodeBackend {
  public:
-  static constexpr uint32_t kFeatures = BENCHRNN_NO_BIAS | BENCHRNN_CLIP | BENCHRNN_FUNCTIONS;
+  static constexpr uint32_t kFeatures =
+      BENCHRNN_NO_BIAS | BENCHRNN_CLIP | BENCHRNN_FUNCTIONS | BENCHRNN_OWN_THREADS;
   static constexpr uint32_t kCells = 1 << BENCHRNN_RNN | 1 << BENCHRNN_LSTM | 1 << BENCHRNN_GRU |
                                      1 << BENCHRNN_LBR_GRU | 1 << BENCHRNN_COUPLED_LSTM;
 

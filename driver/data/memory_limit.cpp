@@ -101,11 +101,11 @@ double tensor_bytes(const Case& c) {
   return total;
 }
 
-double driver_bytes(const Case& c, int threads) {
+double driver_bytes(const Case& c, int threads, bool is_stateless) {
   const ref::Problem& problem = c.problem;
   const double tensors = tensor_bytes(c);
   const bool runs_twice = c.mode == Mode::bitwise || c.rerun == Rerun::always ||
-                          (c.is_checked() && c.rerun == Rerun::small && c.device().is_gpu);
+                          (c.is_checked() && c.rerun == Rerun::small && !is_stateless);
   double total = tensors * (runs_twice ? 2 : 1);
   if (!c.is_checked()) return total;
   // The timed runs' gradients are checked on a copy.

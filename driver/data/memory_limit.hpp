@@ -13,7 +13,8 @@ namespace benchrnn {
 double tensor_bytes(const Case& c);
 
 // Of the tensors and the reference, on that many threads. The backend's own memory comes on top.
-double driver_bytes(const Case& c, int threads);
+// A backend that is not stateless may need a second set of buffers.
+double driver_bytes(const Case& c, int threads, bool is_stateless);
 
 // What this process may still take: the machine's free memory, or less under a cgroup or ulimit.
 double available_bytes();

@@ -33,6 +33,10 @@ class Primitive {
   [[nodiscard]] bool must_repeat() const {
     return plan_.varies_between_runs == 0 || case_.is_deterministic();
   }
+  // Whether the backend has declared that it keeps nothing from one load or run to the next.
+  [[nodiscard]] bool is_stateless() const {
+    return (backend_.features & BENCHRNN_STATELESS) != 0 && problem_.device.engine == BENCHRNN_CPU;
+  }
   // The largest of the tensors, the workspace and the scratch memory, in bytes.
   [[nodiscard]] size_t largest_buffer() const;
   // Sets how wide the guards of all buffers are from now on.

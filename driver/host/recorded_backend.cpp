@@ -12,7 +12,7 @@ namespace {
 
 class Recorded {
  public:
-  static constexpr uint32_t kFeatures = UINT32_MAX, kCells = UINT32_MAX;
+  static constexpr uint32_t kFeatures = ~uint32_t{BENCHRNN_OWN_THREADS}, kCells = UINT32_MAX;
 
   static std::string describe(const benchrnn_device& /*device*/) { return "recorded outputs"; }
 

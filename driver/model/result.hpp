@@ -98,6 +98,7 @@ struct Result {
 
   std::shared_ptr<const Case> source;  // not stored
   bool needs_new_worker = false;
+  bool has_own_threads = false;  // in a backend's description: see BENCHRNN_OWN_THREADS
 
   // The text reads on from "case N".
   void add_note(const std::string& text) { note += (note.empty() ? "" : "; it ") + text; }

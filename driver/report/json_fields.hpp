@@ -108,6 +108,7 @@ void fields(Result& it, auto&& field) {
   field("from_timing", it.is_from_timing, kOptional);
   field("fixed", it.is_fixed, kOptional);
   field("ended_worker", it.needs_new_worker, kOptional);
+  field("own_threads", it.has_own_threads, kOptional);
 }
 
 template <class Value>

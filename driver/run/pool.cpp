@@ -26,20 +26,10 @@ bool can_share_turn(const Task& task) {
          c.picks() == Pick::first && is_small(c) && c.create_context.threads == 0;
 }
 
-// The ONNX runtimes have threads of their own, from which OpenMP's idle ones would take the cores.
-// So a comparison with one runs in the checks' kind of worker, where those spin only briefly.
-bool mixes_thread_pools(std::string_view backend, std::string_view against) {
-  const auto has_own_pool = [](std::string_view name) {
-    name.remove_prefix(name.rfind('/') + 1);
-    return name.find("onnxruntime") != name.npos || name.find("openvino") != name.npos;
-  };
-  return !against.empty() && has_own_pool(backend) != has_own_pool(against);
-}
-
 Result result_of(const Death& death, const Case& c, int threads) {
   if (death.driver_lacks_memory) {
     return {.status = Status::skipped,
-            .reason = lack_of_memory(driver_bytes(c, threads)),
+            .reason = lack_of_memory(driver_bytes(c, threads, true)),
             .lacks_memory = true};
   }
   return {.status = Status::failed,
@@ -80,6 +70,13 @@ void Pool::cancel() {
 bool Pool::is_exclusive(const Task& task) const {
   const Case& c = *task.source;
   return c.is_timed() || tensor_bytes(c) > large_bytes_ || task.needs_new_workers;
+}
+
+// OpenMP's idle threads would take the cores from a backend that has threads of its own. So such a
+// comparison runs in the checks' kind of worker, where they spin only briefly.
+bool Pool::mixes_thread_pools(const Case& c) const {
+  return !settings_.against.empty() &&
+         with_own_threads_.contains(c.backend) != with_own_threads_.contains(settings_.against);
 }
 
 double Pool::timeout_for(const std::vector<Task>& group) const {
@@ -147,7 +144,7 @@ void Pool::start_group(Worker& worker, size_t most) {
            queue_.front().source->isa_hints == hints);
 
   const Case& first = *worker.group[0].source;
-  const bool is_timed = first.is_timed() && !mixes_thread_pools(first.backend, settings_.against);
+  const bool is_timed = first.is_timed() && !mixes_thread_pools(first);
   if (!worker.process || worker.hints != hints || worker.is_for_timing != is_timed ||
       worker.process->has_exited()) {
     worker.process = std::make_unique<WorkerProcess>(is_timed);
@@ -192,6 +189,7 @@ void Pool::take_results(Worker& worker, std::vector<Result> results) {
     Task& task = worker.group.at(result.index);
     const bool may_gain = result.lacks_memory && !is_failure(result.status);
     if (!task.source || (may_gain && retries_alone(worker, result.index))) continue;
+    if (result.has_own_threads) with_own_threads_.insert(task.source->backend);
     worker.is_used =
         worker.is_used || !(task.only_describe || (may_gain && result.status == Status::skipped));
     finished_.emplace_back(std::exchange(task, {}), std::move(result));

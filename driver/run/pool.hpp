@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "driver/model/stopwatch.hpp"
@@ -64,6 +65,7 @@ class Pool {
   void end_group(Worker& worker);
   void replace(Worker& worker, double timeout);
   [[nodiscard]] bool is_exclusive(const Task& task) const;
+  [[nodiscard]] bool mixes_thread_pools(const Case& c) const;
   [[nodiscard]] double timeout_for(const std::vector<Task>& group) const;
 
   const RunSettings& settings_;
@@ -74,6 +76,7 @@ class Pool {
   std::deque<Task> queue_;
   std::vector<std::pair<Task, Result>> finished_;
   std::function<void()> on_pause_;
+  std::set<std::string> with_own_threads_;  // of the backends that have described themselves
   size_t group_limit_ = kLargestGroup;  // lower while workers die, since each death wastes a group
   bool is_delivering_ = false;
 };

@@ -130,9 +130,8 @@ void Job::create() {
       return conclude(Status::failed, "a reference implementation was chosen", {"reference"});
     }
     const uint64_t on_host = case_.device().is_gpu ? 0 : plan.workspace_bytes + plan.scratch_bytes;
-    if (!skip_if_too_large(driver_bytes(case_, omp_get_max_threads()) +
-                           static_cast<double>(on_host + plan.copy_bytes)))
-      widen_guards();
+    const double own = driver_bytes(case_, omp_get_max_threads(), primitive_->is_stateless());
+    if (!skip_if_too_large(own + static_cast<double>(on_host + plan.copy_bytes))) widen_guards();
   });
 }
 

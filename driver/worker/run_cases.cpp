@@ -18,7 +18,10 @@ Result describe(const Case& c) {
   const WorkingOn working(0);
   const InBackend in_backend;
   try {
-    return {.status = Status::passed, .reason = module_for(c).description};
+    const Module& module = module_for(c);
+    return {.status = Status::passed,
+            .reason = module.description,
+            .has_own_threads = (module.backend->features & BENCHRNN_OWN_THREADS) != 0};
   } catch (const UsageError& error) {
     return {.status = Status::failed, .reason = error.what()};
   }

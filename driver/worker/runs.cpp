@@ -58,10 +58,10 @@ void Runs::add_second_buffers() {
   second_->seal();
 }
 
-// A large case's time on a CPU is mostly its kernel's, so by default it runs once.
+// A large case's time is mostly its kernel's, so it runs once if the backend keeps nothing.
 bool Runs::has_decoy() const {
   if (!case_.is_checked() || case_.rerun == Rerun::never) return false;
-  return has_second_buffers(case_) || case_.device().is_gpu || case_.is_timed();
+  return has_second_buffers(case_) || !primitive_.is_stateless() || case_.is_timed();
 }
 
 Operands Runs::filled(const BufferStyle& style) const {

@@ -1,14 +1,17 @@
 """The checks of docs/memory-checks.md."""
 
+import platform
+
 import pytest
 from conftest import read_records
 
 SMALL, LARGE = "t3mb5sic17", "t64mb65sic16slc250"
 LARGEST_BYTES = 64 * 65 * 250 * 4
-# The cases that have a decoy. The last has one set of buffers, as a large case on a GPU has.
+# The cases that have a decoy. The last two have one set of buffers.
 SIZES = {
     "small": [SMALL],
-    "large": ["--rerun=always", LARGE],
+    "large and rerun": ["--rerun=always", LARGE],
+    "large": [LARGE],
     "large and timed": ["--mode=CP", "--fix-times-per-prb=1", LARGE],
 }
 DISTANCES = [sign * size for size in (1, 600, 5000, LARGEST_BYTES) for sign in (1, -1)]
@@ -19,8 +22,6 @@ DISTANCES = [sign * size for size in (1, 600, 5000, LARGEST_BYTES) for sign in (
 @pytest.mark.parametrize("distance", DISTANCES)
 def test_a_stray_access_is_caught_at_any_distance(faulty, problem, access, distance):
     words = [problem, "--backend=emulated", "--mb=1,2,3", "sic4"]
-    if (problem, access) == (LARGE, "stray_read") and -4096 < distance < 0:
-        words.insert(0, "--rerun=always")  # only a second run has a guard there
     run = faulty(access, *words, BENCHRNN_FAULT_SIZE=distance)
     assert run.statuses == ["FAILED", "PASSED", "PASSED", "PASSED"]
     assert "src_layer" in run.cases[0].remarks
@@ -55,6 +56,14 @@ def test_a_gradient_carried_between_runs_shows(faulty, size, copies, flags):
     words = ["--prop=BWD_DW", f"--flags={flags}", *SIZES[size]]
     run = faulty("carried_gradient", *words, BENCHRNN_FAULT_COPIES=copies)
     assert (run.statuses, "diff_src_layer" in run.cases[0].remarks) == (["FAILED"], True)
+
+
+def test_a_stateless_backend_runs_a_large_case_once(benchrnn, faulty):
+    def runs(run):
+        return run.output.count(",exec,cpu,rnn,")
+
+    assert runs(benchrnn(LARGE, ONEDNN_VERBOSE=1)) == (1 if platform.machine() == "x86_64" else 3)
+    assert runs(faulty("none", LARGE, ONEDNN_VERBOSE=1)) == 3
 
 
 def test_a_failure_says_if_a_new_primitive_is_right(faulty):

@@ -45,12 +45,16 @@ typedef enum {
   BENCHRNN_COUPLED_LSTM /* inference only; the forget gate is 1 - i, and its weights are ignored */
 } benchrnn_cell;
 
-/* A backend is offered a problem with one of these only if it has declared it. */
 typedef enum {
+  /* A backend is offered a problem with one of these four only if it has declared it. */
   BENCHRNN_JOINED_STACKS = 1,
   BENCHRNN_NO_BIAS = 2,
   BENCHRNN_CLIP = 4,
-  BENCHRNN_FUNCTIONS = 8
+  BENCHRNN_FUNCTIONS = 8,
+  /* On a CPU it keeps nothing from one load or run to the next, so a large case runs only once. */
+  BENCHRNN_STATELESS = 16,
+  /* It has a thread pool other than OpenMP's, whose idle threads must then not spin. */
+  BENCHRNN_OWN_THREADS = 32
 } benchrnn_feature;
 
 typedef enum { BENCHRNN_RELU, BENCHRNN_TANH, BENCHRNN_LOGISTIC } benchrnn_activation;
@@ -238,6 +242,9 @@ typedef struct {
   /* It adds each step's term to a parameter's gradient in that tensor's own type, as autograd does.
    * In 16 bits the bound then grows as the root of the number of steps. */
   int32_t rounds_gradients_by_step;
+  /* A load, its runs and its store may also be made inside an OpenMP parallel region, by any one
+   * thread, while the region's other threads do so for other instances. */
+  int32_t is_reentrant;
 } benchrnn_plan;
 
 typedef struct {
@@ -258,12 +265,12 @@ typedef struct {
    * the inputs and the padding too, so that the driver sees any damage to them. */
   benchrnn_status (*store)(void* instance);
   void (*destroy)(void* instance);
-  /* Optional: does ahead of load() the set-up that is slow, such as compiling kernels. This alone
-   * is called on any thread, for several instances at once. It need not be called at all. */
+  /* Optional: does ahead of load() the set-up that is slow, such as compiling kernels. It is
+   * called on any thread, for several instances at once. It need not be called at all. */
   benchrnn_status (*prepare)(void* instance);
-  /* What create() may be offered; any other case is skipped. */
   uint32_t features; /* benchrnn_feature values, or-ed */
-  uint32_t cells;    /* 1 << cell for each; 0 stands for BENCHRNN_RNN to BENCHRNN_LBR_AUGRU */
+  /* 1 << cell for each that create() may be offered; 0 stands for BENCHRNN_RNN to _LBR_AUGRU. */
+  uint32_t cells;
 } benchrnn_backend;
 
 __attribute__((visibility("default"))) const benchrnn_backend* benchrnn_backend_entry(void);
