@@ -62,11 +62,9 @@ Call::Call(cuda::DeviceContext& context, const Coverage& coverage, cudnnRNNAlgo_
   if (problem_.purpose == BENCHRNN_GRADIENTS) {
     weight_gradients_ = memory.allocate("cuDNN's weight gradients", network_.weight_bytes);
   }
-  for (std::byte*& part : bias_parts_) {
-    if (!cuda::has(problem_, BENCHRNN_BIAS)) break;
-    part = memory.allocate(
-        "a part of the bias",
-        sizeof(float) * static_cast<size_t>(span_elements(problem_.tensors[BENCHRNN_BIAS])));
+  if (cuda::has(problem_, BENCHRNN_BIAS)) {
+    const auto count = static_cast<size_t>(span_elements(problem_.tensors[BENCHRNN_BIAS]));
+    bias_parts_ = memory.allocate("the bias's two parts", 2 * count * sizeof(float));
   }
   work_ = memory.allocate("cuDNN's work space", network_.work_bytes);
   if (network_.reserve_bytes != 0) {
@@ -130,18 +128,16 @@ void Call::add_parameter(std::byte* weight_space, int64_t pseudo_layer, const Pa
   const int64_t direction = coverage_.first_direction + (pseudo_layer % coverage_.directions);
   const benchrnn_tensor& tensor = problem_.tensors[id];
   const Placement at = place(parameter, tensor, layer, direction);
-  const auto view_in = [&](std::byte* data, benchrnn_type type) {
-    return View{data + (at.offset * static_cast<int64_t>(element_bytes(type))),
-                type,
-                {1, at.outputs, at.inputs},
-                {0, at.output_stride, at.input_stride}};
-  };
   const auto packed_with = [&](int64_t inputs) {
     return cuda::dense_view(
         network_.locate(weight_space, pseudo_layer, parameter, at.outputs * inputs), tensor.type, 1,
         at.outputs, inputs);
   };
-  const View original = view_in(context_.mirrors.data(id), tensor.type);
+  const View original{
+      context_.mirrors.data(id) + (at.offset * static_cast<int64_t>(element_bytes(tensor.type))),
+      tensor.type,
+      {1, at.outputs, at.inputs},
+      {0, at.output_stride, at.input_stride}};
   if (parameter.tensor == BENCHRNN_WEIGHTS_LAYER) {
     const int64_t used = cuda::layer_input_channels(problem_, layer);
     const int64_t inputs = layer == 0 ? used : coverage_.directions * problem_.output_channels;
@@ -151,8 +147,13 @@ void Call::add_parameter(std::byte* weight_space, int64_t pseudo_layer, const Pa
     return;
   }
   Transfer transfer{id, original, packed_with(at.inputs), {.add = parameter.is_second_part}};
-  if (id == BENCHRNN_BIAS)
-    transfer.source = view_in(bias_parts_.at(parameter.is_second_part ? 1 : 0), BENCHRNN_F32);
+  if (id == BENCHRNN_BIAS) {
+    const int gates = cuda::gate_count(problem_.cell);
+    const int64_t half = 2 * (layer * tensor.dims[1] + direction) + parameter.linear_layer / gates;
+    const int64_t line = half * gates + std::min(parameter.gate, gates - 1);
+    transfer.source = cuda::dense_view(bias_parts_ + line * at.inputs * int64_t{sizeof(float)},
+                                       BENCHRNN_F32, 1, 1, at.inputs);
+  }
   transfers_.push_back(transfer);
 }
 
@@ -170,38 +171,24 @@ void Call::add_input_weights(benchrnn_tensor_id id, const View& original, const 
       {id, original, packed.channels(inputs, inputs), {.add = adds}, adds ? View{} : original});
 }
 
-// A zero keeps its sign when its parts are added again. An LBR cell's candidate is not split.
-void Call::split_biases() const {
+// The bias may be in the caller's device memory, so it comes to the host through `bias_parts_`.
+void Call::upload_bias_parts() const {
   const benchrnn_tensor& bias = problem_.tensors[BENCHRNN_BIAS];
   const cudaStream_t stream = context_.device.stream;
-  const int64_t count = span_elements(bias);
-  std::vector<float> first(static_cast<size_t>(count));
-  const size_t bytes = first.size() * sizeof(float);
-  cuda::copy(cuda::dense_view(bias_parts_[0], BENCHRNN_F32, 1, 1, count),
-             cuda::dense_view(context_.mirrors.data(BENCHRNN_BIAS), bias.type, 1, 1, count), {},
-             stream);
-  const auto move = [&](void* to, const void* from) {
-    cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "splitting the bias");
+  const auto move = [&](void* to, const void* from, size_t count) {
+    cuda::check(cudaMemcpyAsync(to, from, count * sizeof(float), cudaMemcpyDefault, stream),
+                "splitting the bias");
     cuda::check(cudaStreamSynchronize(stream), "splitting the bias");
   };
-  move(first.data(), bias_parts_[0]);
-  std::vector<float> second = first;
-  for (int64_t index = 0; index < problem_.layers * cuda::direction_count(problem_); ++index) {
-    for (const Parameter& parameter : parameters(problem_)) {
-      if (!parameter.is_second_part) continue;
-      const Placement at = place(parameter, bias, index % problem_.layers, index / problem_.layers);
-      for (int64_t unit = 0; unit < at.inputs; ++unit) {
-        const int64_t offset = at.offset + (unit * at.input_stride);
-        float &input = first[static_cast<size_t>(offset)],
-              &recurrent = second[static_cast<size_t>(offset)];
-        if (input == 0) continue;
-        const BiasParts parts = split_bias(input, bias.type, offset);
-        input = parts.input, recurrent = parts.recurrent;
-      }
-    }
-  }
-  move(bias_parts_[0], first.data());
-  move(bias_parts_[1], second.data());
+  const int64_t count = span_elements(bias);
+  cuda::copy(cuda::dense_view(bias_parts_, BENCHRNN_F32, 1, 1, count),
+             cuda::dense_view(context_.mirrors.data(BENCHRNN_BIAS), bias.type, 1, 1, count), {},
+             stream);
+  std::vector<float> values(static_cast<size_t>(count));
+  move(values.data(), bias_parts_, values.size());
+  const std::vector<float> parts =
+      split_biases(problem_, [&](int64_t offset) { return values[static_cast<size_t>(offset)]; });
+  move(bias_parts_, parts.data(), parts.size());
 }
 
 void Call::upload_lengths() const {
@@ -236,7 +223,7 @@ void Call::pack() {
     clear(weight_gradients_);
   }
   upload_lengths();
-  if (cuda::has(problem_, BENCHRNN_BIAS)) split_biases();
+  if (cuda::has(problem_, BENCHRNN_BIAS)) upload_bias_parts();
   for (Transfer transfer : transfers_) {
     if (!is_packed(transfer.tensor)) continue;
     transfer.options.add = false;

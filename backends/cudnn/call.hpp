@@ -41,7 +41,7 @@ class Call {
                      benchrnn_tensor_id id);
   void add_input_weights(benchrnn_tensor_id id, const cuda::View& original,
                          const cuda::View& packed, int64_t direction);
-  void split_biases() const;
+  void upload_bias_parts() const;
   void upload_lengths() const;
   void clear(std::byte* weight_space) const;
   [[nodiscard]] bool is_packed(benchrnn_tensor_id id) const;
@@ -54,7 +54,7 @@ class Call {
   std::array<std::byte*, BENCHRNN_TENSOR_COUNT> buffers_{};  // of sequences and states
   std::byte* weights_ = nullptr;
   std::byte* weight_gradients_ = nullptr;
-  std::array<std::byte*, 2> bias_parts_{};  // in f32, laid out as the bias is
+  std::byte* bias_parts_ = nullptr;  // as split_biases() gives them
   std::byte* work_ = nullptr;
   std::byte* reserve_ = nullptr;
   int32_t* lengths_ = nullptr;

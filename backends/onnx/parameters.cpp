@@ -34,44 +34,42 @@ void write_matrices(const benchrnn_tensor& shape, const Element* tensor, char* v
   }
 }
 
-// The bias or the peepholes, a gate at a time.
-struct Vectors {
-  const benchrnn_tensor& shape;
-  const std::byte* tensor;
-  char* values;
+// A tensor's whole span, so that its strides apply.
+std::vector<float> decoded(const benchrnn_tensor& shape, const void* tensor) {
+  std::vector<double> values(span_bytes(shape) / element_bytes(shape.type));
+  ref::decode(ref::Type(shape.type), static_cast<const std::byte*>(tensor), 1, values);
+  return {values.begin(), values.end()};
+}
 
-  [[nodiscard]] std::vector<float> read(int64_t direction, int64_t gate) const {
-    const int64_t offset = direction * shape.strides[1] + gate * shape.strides[2];
-    std::vector<double> line(shape.dims[3]);
-    ref::decode(ref::Type(shape.type), tensor + offset * element_bytes(shape.type),
-                shape.strides[3], line);
-    return {line.begin(), line.end()};
+// `values` need not be aligned.
+void write_line(benchrnn_type type, std::span<const float> line, int64_t place, char* values) {
+  std::vector<std::byte> bytes(line.size() * element_bytes(type));
+  ref::encode(ref::Type(type), line, bytes.data(), 1);
+  std::memcpy(values + place * bytes.size(), bytes.data(), bytes.size());
+}
+
+void write_biases(const benchrnn_problem& problem, const void* tensor, char* values) {
+  const benchrnn_tensor& shape = problem.tensors[BENCHRNN_BIAS];
+  const int64_t gates = problem.tensors[BENCHRNN_WEIGHTS_LAYER].dims[3], hidden = shape.dims[3];
+  const std::vector<float> bias = decoded(shape, tensor);
+  const std::vector<float> parts =
+      split_biases(problem, [&](int64_t offset) { return bias[offset]; });
+  for (int64_t line = 0; line < shape.dims[1] * 2 * gates; ++line) {
+    const int64_t place = line / gates * gates + place_of_gate(line % gates, gates);
+    write_line(shape.type, std::span(parts).subspan(line * hidden, hidden), place, values);
   }
+}
 
-  void write(const std::vector<float>& line, int64_t place) const {
-    std::vector<std::byte> bytes(line.size() * element_bytes(shape.type));
-    ref::encode(ref::Type(shape.type), line, bytes.data(), 1);
-    std::memcpy(values + place * bytes.size(), bytes.data(), bytes.size());
-  }
-};
-
-void write_biases(const benchrnn_problem& problem, const Vectors& bias, int64_t direction) {
-  const int64_t gates = problem.tensors[BENCHRNN_WEIGHTS_LAYER].dims[3];
-  for (int64_t gate = 0; gate < gates; ++gate) {
-    std::vector<float> input = bias.read(direction, gate), recurrent(input.size());
-    if (problem.cell == BENCHRNN_LBR_GRU && gate == 2) {
-      recurrent = bias.read(direction, 3);
-    } else {
-      for (int64_t at = 0; at < std::ssize(input); ++at) {
-        const BiasParts parts =
-            split_bias(input[at], bias.shape.type, gate * std::ssize(input) + at);
-        input[at] = parts.input;
-        recurrent[at] = parts.recurrent;
-      }
+void write_peepholes(const benchrnn_tensor& shape, const void* tensor, char* values) {
+  const std::vector<float> weights = decoded(shape, tensor);
+  std::vector<float> line(shape.dims[3]);
+  for (int64_t direction = 0; direction < shape.dims[1]; ++direction) {
+    for (int64_t gate = 0; gate < 3; ++gate) {
+      const int64_t first = direction * shape.strides[1] + gate * shape.strides[2];
+      for (int64_t at = 0; at < std::ssize(line); ++at)
+        line[at] = weights[first + at * shape.strides[3]];
+      write_line(shape.type, line, direction * 3 + kPeepholePlaces[gate], values);
     }
-    const int64_t place = direction * 2 * gates + place_of_gate(gate, gates);
-    bias.write(input, place);
-    bias.write(recurrent, place + gates);
   }
 }
 
@@ -80,20 +78,11 @@ void write_biases(const benchrnn_problem& problem, const Vectors& bias, int64_t 
 void write_values(const benchrnn_problem& problem, benchrnn_tensor_id id, const void* tensor,
                   char* values) {
   const benchrnn_tensor& shape = problem.tensors[id];
-  if (id == BENCHRNN_WEIGHTS_LAYER || id == BENCHRNN_WEIGHTS_ITER) {
-    if (shape.type == BENCHRNN_F32)
-      return write_matrices(shape, static_cast<const uint32_t*>(tensor), values);
-    return write_matrices(shape, static_cast<const uint16_t*>(tensor), values);
-  }
-  const Vectors vectors{shape, static_cast<const std::byte*>(tensor), values};
-  for (int64_t direction = 0; direction < shape.dims[1]; ++direction) {
-    if (id == BENCHRNN_BIAS) {
-      write_biases(problem, vectors, direction);
-      continue;
-    }
-    for (int64_t gate = 0; gate < 3; ++gate)
-      vectors.write(vectors.read(direction, gate), direction * 3 + kPeepholePlaces[gate]);
-  }
+  if (id == BENCHRNN_BIAS) return write_biases(problem, tensor, values);
+  if (id == BENCHRNN_WEIGHTS_PEEPHOLE) return write_peepholes(shape, tensor, values);
+  if (shape.type == BENCHRNN_F32)
+    return write_matrices(shape, static_cast<const uint32_t*>(tensor), values);
+  write_matrices(shape, static_cast<const uint16_t*>(tensor), values);
 }
 
 }  // namespace benchrnn::onnx

@@ -8,6 +8,7 @@
 
 #include "benchrnn/module.hpp"
 #include "benchrnn/two_biases.hpp"
+#include "ref/simd/convert.hpp"
 
 namespace benchrnn::python {
 namespace {
@@ -75,7 +76,7 @@ void SharedTensors::load(void* const* data) {
     if (data[id] != nullptr)
       std::memcpy(memory_ + offsets_[id], data[id], span_bytes(problem_.tensors[id]));
   }
-  if (bias_parts_.rank != 0) split_biases();
+  if (bias_parts_.rank != 0) write_bias_parts();
 }
 
 void SharedTensors::store() const {
@@ -85,30 +86,13 @@ void SharedTensors::store() const {
   }
 }
 
-void SharedTensors::split_biases() {
-  const benchrnn_tensor& tensor = problem_.tensors[BENCHRNN_BIAS];
-  const ref::View bias{memory_ + offsets_[BENCHRNN_BIAS], ref::Type(tensor.type), tensor.rank,
-                       std::to_array(tensor.dims), std::to_array(tensor.strides)};
-  const int64_t stored = bias.dims[2], gates = bias_parts_.dims[2] / 2, width = bias.width();
-  auto* parts = reinterpret_cast<float*>(memory_ + bias_parts_offset_);
-  std::vector<double> values(width);
-  for (int64_t line = 0; line < bias.lines(); ++line) {
-    const int64_t gate = line % stored;
-    float* input = parts + (line / stored * 2 * gates + std::min(gate, gates - 1)) * width;
-    float* recurrent = input + gates * width;
-    bias.read(line, 0, values);
-    for (int64_t at = 0; at < width; ++at) {
-      const auto value = static_cast<float>(values[at]);
-      if (stored > gates && gate >= gates - 1) {
-        // A linear-before-reset candidate has its two biases already.
-        (gate == gates ? recurrent : input)[at] = value;
-      } else {
-        const BiasParts split = split_bias(value, tensor.type, line * width + at);
-        input[at] = split.input;
-        recurrent[at] = split.recurrent;
-      }
-    }
-  }
+void SharedTensors::write_bias_parts() {
+  const benchrnn_tensor& bias = problem_.tensors[BENCHRNN_BIAS];
+  std::vector<double> values(span_bytes(bias) / element_bytes(bias.type));
+  ref::decode(ref::Type(bias.type), memory_ + offsets_[BENCHRNN_BIAS], 1, values);
+  const std::vector<float> parts =
+      split_biases(problem_, [&](int64_t offset) { return static_cast<float>(values[offset]); });
+  std::memcpy(memory_ + bias_parts_offset_, parts.data(), span_bytes(bias_parts_));
 }
 
 }  // namespace benchrnn::python

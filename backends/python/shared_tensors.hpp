@@ -24,7 +24,7 @@ class SharedTensors {
   void store() const;
 
  private:
-  void split_biases();
+  void write_bias_parts();
 
   const benchrnn_problem& problem_;
   std::array<size_t, BENCHRNN_TENSOR_COUNT> offsets_{};

@@ -28,5 +28,20 @@ TEST(TwoBiases, AreExactInTheirTypeAndAddUpExactly) {
   }
 }
 
+TEST(TwoBiases, FollowTheStridesAndLeaveAnLbrCandidateAsItIs) {
+  benchrnn_problem problem{};
+  problem.tensors[BENCHRNN_WEIGHTS_LAYER].dims[3] = 3;
+  problem.tensors[BENCHRNN_BIAS] = {4, BENCHRNN_F32, 0, {2, 2, 4, 2}, {1000, 100, 10, 2}};
+  const std::vector<float> parts =
+      split_biases(problem, [](int64_t offset) { return static_cast<float>(offset); });
+  ASSERT_EQ(parts.size(), 2 * 2 * 6 * 2);
+  // Layer 1, direction 0, channel 1.
+  const auto of_gate = [&](int gate) { return parts[(2 * 6 + gate) * 2 + 1]; };
+  EXPECT_EQ(of_gate(1) + of_gate(4), 1012);
+  EXPECT_GT(of_gate(4), 250);
+  EXPECT_EQ(of_gate(2), 1022);
+  EXPECT_EQ(of_gate(5), 1032);
+}
+
 }  // namespace
 }  // namespace benchrnn
