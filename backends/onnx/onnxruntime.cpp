@@ -107,7 +107,9 @@ class OnnxRuntime final : public Runtime {
 const char* const kBackendName = "onnxruntime";
 
 std::unique_ptr<Runtime> load_runtime(const char* library) {
-  return std::make_unique<OnnxRuntime>(Library(library == nullptr ? RUNTIME_LIBRARY : library));
+  if (library == nullptr)
+    library = default_library("BENCHRNN_ONNXRUNTIME_LIBRARY", RUNTIME_LIBRARY);
+  return std::make_unique<OnnxRuntime>(Library(library));
 }
 
 }  // namespace benchrnn::onnx

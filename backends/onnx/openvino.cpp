@@ -103,10 +103,10 @@ class OpenVino final : public Runtime {
 const char* const kBackendName = "openvino";
 
 std::unique_ptr<Runtime> load_runtime(const char* library) {
-  if (library != nullptr &&
-      std::string_view(library).find("libopenvino_c") == std::string_view::npos)
+  if (library == nullptr) library = default_library("BENCHRNN_OPENVINO_LIBRARY", RUNTIME_LIBRARY);
+  if (std::string_view(library).find("libopenvino_c") == std::string_view::npos)
     throw std::runtime_error("name the library of its C API, libopenvino_c.so");
-  return std::make_unique<OpenVino>(Library(library == nullptr ? RUNTIME_LIBRARY : library));
+  return std::make_unique<OpenVino>(Library(library));
 }
 
 }  // namespace benchrnn::onnx

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -38,16 +39,24 @@ class Runtime {
   std::vector<Implementation> implementations;
 };
 
-// Each module defines these. A null `library` is the one that the module was built for.
+// Each module defines these. A null `library` stands for default_library().
 extern const char* const kBackendName;
 std::unique_ptr<Runtime> load_runtime(const char* library);
+
+// The wheel's launcher sets the variable to the library of the runtime's Python package.
+inline const char* default_library(const char* variable, const char* built_for) {
+  const char* named = std::getenv(variable);
+  return named != nullptr ? named : built_for;
+}
 
 // A runtime's library. It is opened by its path, so that releases with one soname can be compared
 // in one process, and it stays loaded.
 class Library {
  public:
   explicit Library(const char* path) : handle_(dlopen(path, RTLD_NOW | RTLD_LOCAL)) {
-    if (handle_ == nullptr) throw std::runtime_error(dlerror());
+    if (handle_ != nullptr) return;
+    throw std::runtime_error(std::string(dlerror()) +
+                             "; docs/install.md says how to install the ONNX runtimes");
   }
 
   template <class Function>

@@ -12,7 +12,11 @@ source:
 
 build:
   script:
-    - cmake -S . -B out -G Ninja ${CMAKE_ARGS} -DCMAKE_INSTALL_PREFIX=$PREFIX
+    # The ONNX runtimes are optional: their backends open these libraries when they are used.
+    - >-
+      cmake -S . -B out -G Ninja ${CMAKE_ARGS} -DCMAKE_INSTALL_PREFIX=$PREFIX
+      -DBENCHRNN_ONNXRUNTIME=ON -DONNXRUNTIME_LIBRARY=libonnxruntime.so.1
+      -DBENCHRNN_OPENVINO=ON -DOPENVINO_LIBRARY=libopenvino_c.so.2640
     - cmake --build out --parallel ${CPU_COUNT}
     - cmake --install out
     - cp -r python/src/benchrnn $SP_DIR
@@ -32,6 +36,7 @@ requirements:
     - libhwy
     - nlohmann_json
     - onednn 3.* omp*
+    - onnxruntime-cpp 1.24.* *cpu
     - pugixml
     - python
     - tbb-devel
@@ -45,6 +50,7 @@ requirements:
     - python >=3.10
   ignore_run_exports:
     from_package:
+      - onnxruntime-cpp
       - python
 
 tests:
@@ -57,6 +63,13 @@ tests:
       - cd python/examples
       - benchrnn --backend=numpy_lstm.py:lstm --alg=VANILLA_LSTM --fail-on-skip t3sic8
       - python -c "import benchrnn, numpy_lstm; benchrnn.check(numpy_lstm.lstm, like='LSTM', problems=5)"
+  - requirements:
+      run:
+        - onnxruntime-cpp * *cpu
+        - libopenvino-intel-cpu-plugin ==2026.4.0
+        - libopenvino-onnx-frontend ==2026.4.0
+    script:
+      - benchrnn --backend=onnxruntime,openvino --alg=VANILLA_LSTM --fail-on-skip t3sic8
 
 about:
   summary: A correctness and performance test driver for RNN primitives

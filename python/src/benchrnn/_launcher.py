@@ -3,9 +3,8 @@
 import os
 import sys
 
-from benchrnn._program import PACKAGE
+from benchrnn._program import PACKAGE, environment
 
 
 def main() -> None:
-    os.environ["BENCHRNN_PYTHON"] = sys.executable
-    os.execv(PACKAGE / "bin/benchrnn", ["benchrnn", *sys.argv[1:]])
+    os.execve(PACKAGE / "bin/benchrnn", ["benchrnn", *sys.argv[1:]], environment())
