@@ -48,9 +48,10 @@ ProtoWriter attribute(std::string_view name, AttributeType type) {
   return ProtoWriter().text(AttributeProto::kName, name).integer(AttributeProto::kType, type);
 }
 
-// Each function that takes an alpha, or a beta, takes the next one. Those at the end of the list
-// are left out if they are the defaults, so that the runtime's own defaults are checked.
-void add_parameters(ProtoWriter& node, std::span<const benchrnn_function> functions, bool is_beta) {
+// Each function that takes an alpha, or a beta, takes the next one. Defaults at the end of the list
+// are left out, so that the runtime's own are checked, unless the user's model states them.
+void add_parameters(ProtoWriter& node, std::span<const benchrnn_function> functions, bool is_beta,
+                    size_t stated) {
   std::vector<float> values;
   size_t needed = 0;
   for (const benchrnn_function& function : functions) {
@@ -60,6 +61,7 @@ void add_parameters(ProtoWriter& node, std::span<const benchrnn_function> functi
     if (values.back() != (is_beta ? facts.beta : facts.alpha) || !has_defaults(function.kind))
       needed = values.size();
   }
+  needed = std::max(needed, std::min(stated, values.size()));
   if (needed == 0) return;
   ProtoWriter list =
       attribute(is_beta ? "activation_beta" : "activation_alpha", AttributeType::reals);
@@ -87,8 +89,8 @@ void add_attributes(ProtoWriter& node, const benchrnn_problem& problem) {
   for (const benchrnn_function& function : functions)
     names.text(AttributeProto::kStrings, kFunctionNames[function.kind]);
   add(names);
-  add_parameters(node, functions, false);
-  add_parameters(node, functions, true);
+  add_parameters(node, functions, false, problem.stated_alphas);
+  add_parameters(node, functions, true, problem.stated_betas);
 }
 
 ProtoWriter node_of(const benchrnn_problem& problem, std::span<const Port> ports) {

@@ -10,14 +10,14 @@
 
 namespace benchrnn {
 
-// The arrays that are no tensor, but say what int8 levels mean.
+// The arrays that hold int8 scales.
 inline constexpr std::string_view kDataScale = "data_scale", kDataShift = "data_shift",
                                   kWeightScales = "weights_scales",
                                   kProjectionScales = "projection_scales";
 // Each row's number of steps, under --lengths=ragged.
 inline constexpr std::string_view kLengths = "lengths";
-// What follows an output's name: as a backend and as the reference computed it, and what a gradient
-// was added to.
+// Suffixes of an output's name: the backend's values, the reference's, and the values that a
+// gradient was added to.
 inline constexpr std::string_view kActual = ".actual", kExpected = ".expected",
                                   kInitial = ".initial";
 // The digests of the outputs that --dump wrote.

@@ -38,12 +38,16 @@ void saturate_some(uint64_t key, std::span<float> bias) {
   }
 }
 
+double scale_of(const Case& c, Tensor tensor) {
+  return ref::is_gradient(tensor) ? c.loss_scale : 1;
+}
+
 void fill_normal(const Case& c, const ref::Problem& problem, Tensor tensor, const ref::View& view) {
   const bool is_operand = tensor == Tensor::src_layer || tensor == Tensor::src_iter;
   const ref::Format& format = is_operand && !problem.quantization
                                   ? operand_format(view.type, problem.math)
                                   : format_of(view.type);
-  const float deviation = deviation_of(problem, tensor);
+  const auto deviation = static_cast<float>(deviation_of(problem, tensor) * scale_of(c, tensor));
   write_lines(view, [&](int64_t line, const ref::Index& index, std::span<float> values) {
     ref::draw_normal(ref::key_of(c.seed, tensor, line), deviation, values);
     add_hard_values(c, problem, tensor, index, values);
@@ -121,6 +125,7 @@ Filling fill_inputs(const Case& c, const ref::Problem& problem, const Views& vie
       if (*rms < 0.125 || *rms > 8) sizes[tensor] = *rms;
     } else if (!is_matrix(tensor)) {
       fill_normal(c, problem, tensor, view);
+      sizes[tensor] = scale_of(c, tensor);
     } else if (c.fill == Fill::random) {
       fill_random_weights(c, tensor, view);
     } else {

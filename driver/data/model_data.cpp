@@ -19,7 +19,7 @@ void check_node(const Case& c) {
   const auto refusal = [&](std::string_view problem) {
     return UsageError(fmt::format("--onnx-node={}: {}", option_value(c, "onnx-node"), problem));
   };
-  if (!node->obstacle.empty()) throw refusal(node->obstacle);
+  if (!node->skip_reason.empty()) throw refusal(node->skip_reason);
   if (c.config->is_int8()) throw refusal("a model's weights are not 8-bit levels; leave out --cfg");
   for (const Tensor tensor : {Tensor::weights_layer, Tensor::weights_iter}) {
     const ref::Index own = dims_of(tensor, node->problem), asked = dims_of(tensor, c.problem);
@@ -42,13 +42,13 @@ bool is_in_model(const Case& c, Tensor tensor) {
   return node != nullptr && node->has(tensor);
 }
 
-std::string obstacle_of(const Case& c) {
+std::string node_skip_reason(const Case& c) {
   const onnx::RecurrentNode* node = onnx::node_of(c);
-  return node == nullptr ? "" : node->obstacle;
+  return node == nullptr ? "" : node->skip_reason;
 }
 
 std::string generated_weights(const Case& c) {
-  if (c.onnx_model.empty() || !obstacle_of(c).empty()) return {};
+  if (c.onnx_model.empty() || !node_skip_reason(c).empty()) return {};
   std::vector<std::string> names;
   for (const Tensor tensor : ref::kTensors) {
     if (is_gradient(tensor) || role_of(tensor) != ref::Role::parameter) continue;

@@ -15,7 +15,7 @@ void check_node(const Case& c);
 bool is_in_model(const Case& c, ref::Tensor tensor);
 
 // Why no problem means the case's node; empty if one does, or the case has no node.
-std::string obstacle_of(const Case& c);
+std::string node_skip_reason(const Case& c);
 
 // Names the node's weights that neither the model nor --data gives; empty if there are none.
 std::string generated_weights(const Case& c);

@@ -65,8 +65,8 @@ Module find_module(const std::string& name) {
   }
   if (!fs::is_regular_file(name)) {
     throw UsageError(
-        fmt::format("'{}' is not onednn, onnxruntime, openvino, cudnn, native, recorded or the "
-                    "path of a library, such as lib/libdnnl.so.3",
+        fmt::format("'{}' is not onednn, onnxruntime, openvino, cudnn, native, recorded, "
+                    "FILE.py:NAME or the path of a library, such as lib/libdnnl.so.3",
                     name));
   }
   const fs::path path = fs::absolute(name);

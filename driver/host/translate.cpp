@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "benchrnn/module.hpp"
+#include "driver/onnx/model.hpp"
 #include "ref/cells/cell.hpp"
 
 namespace benchrnn {
@@ -88,6 +89,10 @@ benchrnn_problem to_interface(const Case& c, const ref::Problem& problem,
       .clip = problem.clip,
   };
   set_functions(problem, made);
+  if (const onnx::RecurrentNode* node = onnx::node_of(c)) {
+    made.stated_alphas = node->stated_alphas;
+    made.stated_betas = node->stated_betas;
+  }
   std::ranges::copy(ref::kLinearGateScales, made.linear_gate_scales);
   if (const auto& grid = problem.quantization) {
     made.quantization = {grid->scale,

@@ -20,7 +20,7 @@ enum class Cache : uint8_t { warm, cold_weights, cold_all };
 enum class Execution : uint8_t { direct, graph };
 enum class IsaHints : uint8_t { none, no_hints, prefer_ymm };
 
-// The names of a layout print as they were given.
+// A layout has several names, such as tnc and abc. A repro line keeps the one that was given.
 enum class Tag : uint8_t { any, abx, tnc, abc, ntc, bac, ldigo, abcde, ldgoi, abdec };
 
 struct Tags {
@@ -64,11 +64,12 @@ struct Case {
 
   uint64_t seed = 0;
   Fill fill = Fill::factored;
+  double loss_scale = 1;         // the standard deviation of the outputs' gradients
   double activation_error = 10;  // of tanh and logistic, in f32 roundoffs
   std::string data_directory, dump_directory;
   std::string onnx_model;  // whose recurrent node of that number gives the weights
   int64_t onnx_node = 0;
-  std::string note;  // for its result, from the reading of the options
+  std::string note;  // made while the options are read, and added to the result
 
   bool is_baseline = false;  // of --against
   std::string backend;       // empty: the engine's default
@@ -94,7 +95,7 @@ struct Case {
   ColdTlb cold_tlb;
   std::string perf_template = "def";
 
-  // Accepted and printed for benchdnn's sake.
+  // benchdnn's options that have no effect here. They are kept for the repro line.
   std::string mode_modifier;
   bool fast_reference = true, enum_tags_only = true;
 

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-
 #include <memory>
 #include <string>
 #include <string_view>
@@ -100,7 +99,7 @@ struct Result {
   bool needs_new_worker = false;
   bool has_own_threads = false;  // in a backend's description: see BENCHRNN_OWN_THREADS
 
-  // The text reads on from "case N".
+  // The text follows "case N", so it starts with a verb.
   void add_note(const std::string& text) { note += (note.empty() ? "" : "; it ") + text; }
   [[nodiscard]] bool is_timed() const { return measured.time.runs > 0; }
   [[nodiscard]] bool is_compared() const { return ratio.median > 0; }

@@ -39,7 +39,7 @@ float clip_of(const Operation& node) {
       node.attribute("clip").value_or(Message()).reals<float>(AttributeProto::kF);
   if (clip.empty() || clip.back() == HUGE_VALF) return 0;
   if (!(clip.back() > 0))
-    throw Obstacle{
+    throw Unsupported{
         fmt::format("its clip is {}, to which the specification gives no meaning", clip.back())};
   return clip.back();
 }
@@ -48,16 +48,16 @@ float clip_of(const Operation& node) {
 class Parameters {
  public:
   Parameters(const Operation& node, std::string_view name)
-      : name_(name),
-        values_(node.attribute(name).value_or(Message()).reals<float>(AttributeProto::kFloats)) {}
+      : name_(name), values_(node.reals(name)) {}
 
   float next(size_t function, float usual) {
     if (taken_ == values_.size() && has_defaults(function)) return usual;
     if (taken_ == values_.size())
-      throw Obstacle{fmt::format("{} has no {}, and no default", kFunctionNames[function], name_)};
+      throw Unsupported{
+          fmt::format("{} has no {}, and no default", kFunctionNames[function], name_)};
     const float value = values_[taken_++];
     if (!(std::abs(value) <= kLargestParameter))
-      throw Obstacle{fmt::format("its {} holds {}", name_, value)};
+      throw Unsupported{fmt::format("its {} holds {}", name_, value)};
     return value;
   }
 
@@ -67,7 +67,7 @@ class Parameters {
   size_t taken_ = 0;
 };
 
-// Runtimes take the names in any letter case. Past the last kind if there is none.
+// Runtimes take the names in any letter case. An unknown name gives kFunctionNames.size().
 size_t kind_of(std::string_view name) {
   const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   const auto is_it = [&](std::string_view known) {
@@ -88,7 +88,7 @@ std::vector<ref::Function> functions_of(const Operation& node, size_t count) {
   for (const std::string_view name : names) {
     const size_t kind = kind_of(name);
     if (kind == kFunctionNames.size())
-      throw Obstacle{fmt::format("ONNX has no activation {:?}", name.substr(0, 40))};
+      throw Unsupported{fmt::format("ONNX has no activation {:?}", name.substr(0, 40))};
     const ref::FunctionFacts& facts = ref::all_functions()[kind];
     functions.push_back({FunctionKind(kind),
                          facts.parameters > 0 ? alphas.next(kind, facts.alpha) : 0,
@@ -97,7 +97,7 @@ std::vector<ref::Function> functions_of(const Operation& node, size_t count) {
   return functions;
 }
 
-// Returns whether --activation and --alpha can say it.
+// Returns false for a function that --activation and --alpha cannot express.
 bool set_rnn_activation(ref::Problem& problem, const ref::Function& function) {
   if (function.kind == FunctionKind::sigmoid) {
     problem.activation = ref::Activation::logistic;

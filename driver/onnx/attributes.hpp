@@ -8,12 +8,12 @@
 
 namespace benchrnn::onnx {
 
-// Why no problem means a node, though it may be valid.
-struct Obstacle {
+// Thrown for a node that may be valid, but that no problem can express. Its case is skipped.
+struct Unsupported {
   std::string reason;
 };
 
-// Sets the cell, the direction, the clip and the functions. Throws an Obstacle, or a UsageError for
+// Sets the cell, the direction, the clip and the functions. Throws Unsupported, or a UsageError for
 // a node that breaks the specification.
 void read_attributes(const Operation& node, ref::Problem& problem);
 

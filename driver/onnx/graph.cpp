@@ -96,7 +96,7 @@ Graphs::Graphs(Storage& storage)
     : storage_(storage), work_left_(kLeastWork + storage.model().bytes.size()) {
   const Message model = storage.model();
   if (!model.has(ModelProto::kGraph)) throw UsageError("it is no ONNX model: it has no graph");
-  // It follows the graph in the file, so a file that ends with its graph has lost something.
+  // The operator sets follow the graph, so a file that is cut after the graph lacks them.
   if (!model.has(ModelProto::kOpsetImport))
     throw UsageError("it is truncated, or no ONNX model: it names no operator set");
   for (const Message it : model.messages(ModelProto::kFunctions)) {

@@ -21,7 +21,7 @@ struct FoundNode {
   Operation operation;
 };
 
-// Every mistake is a UsageError.
+// Throws a UsageError for a damaged model.
 class Graphs {
  public:
   explicit Graphs(Storage& storage);
@@ -54,7 +54,7 @@ class Graphs {
     void index();
   };
 
-  // One use of a body.
+  // One use of a body: each call of a function has values of its own.
   struct Frame {
     Body* body;
     Frame* parent;  // that holds `node`

@@ -11,15 +11,17 @@ int64_t elements_of(const Dims& dims) {
   return *count;
 }
 
+void require_fixed(const Dims& dims) { require(count_of(dims).has_value()); }
+
 Dims row_major_strides(const Dims& dims) {
-  elements_of(dims);
+  require_fixed(dims);
   Dims strides(dims.size(), 1);
   for (size_t axis = dims.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * dims[axis];
   return strides;
 }
 
 Value strided(const ValuePointer& source, const Dims& dims, const Dims& strides, int64_t offset) {
-  elements_of(dims);
+  require_fixed(dims);
   // From the innermost. Axes that follow on from each other are merged, to save divisions.
   std::vector<std::pair<int64_t, int64_t>> axes;
   for (size_t axis = dims.size(); axis-- > 0;) {
@@ -95,7 +97,7 @@ Value gathered(const ValuePointer& source, const ValuePointer& indices, size_t a
   const int64_t count = elements_of(*indices->dims);
   dims.insert(dims.erase(dims.begin() + static_cast<int64_t>(axis)), indices->dims->begin(),
               indices->dims->end());
-  elements_of(dims);
+  require_fixed(dims);
   const auto at = [=](int64_t index) -> double {
     double chosen = indices->at(index / inner % count);
     if (chosen < 0) chosen += static_cast<double>(size);

@@ -14,7 +14,8 @@ inline void require(bool holds) {
   if (!holds) throw Unknown();
 }
 
-// Of a value whose sizes are all fixed.
+// These throw Unknown unless all the sizes are fixed.
+void require_fixed(const Dims& dims);
 int64_t elements_of(const Dims& dims);
 Dims row_major_strides(const Dims& dims);
 

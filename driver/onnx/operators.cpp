@@ -119,7 +119,7 @@ Value literal(Op op) {
   throw Unknown();
 }
 
-// To a shape that may be open.
+// Broadcasts a constant. If the shape is not a constant, only the source is remembered.
 Value expanded(const ValuePointer& source, Op op, size_t shape_input) {
   require(source->is_constant());
   if (!given(op, shape_input)->is_constant())
@@ -141,7 +141,7 @@ Value constant_of_shape(Op op) {
 Value shape(Op op) {
   require(!op.attribute("start") && !op.attribute("end"));
   const Dims dims = *shaped(op, 0)->dims;
-  elements_of(dims);
+  require_fixed(dims);
   return constant_of(DataType::s64, dims);
 }
 
@@ -168,7 +168,7 @@ Value squeeze(Op op) {
   const Dims axes = list(op, 1, "axes");
   constexpr int64_t kGone = -2;
   for (const int64_t axis : axes) dims[axis_in(axis, source->rank())] = kGone;
-  if (axes.empty()) elements_of(dims);
+  if (axes.empty()) require_fixed(dims);
   std::erase(dims, axes.empty() ? 1 : kGone);
   return reshaped(*source, dims);
 }

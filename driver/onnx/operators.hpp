@@ -23,6 +23,9 @@ struct Operation {
     const std::optional<Message> found = attribute(name);
     return found ? found->integer(AttributeProto::kI) : absent;
   }
+  [[nodiscard]] std::vector<float> reals(std::string_view name) const {
+    return attribute(name).value_or(Message()).reals<float>(AttributeProto::kFloats);
+  }
 };
 
 // Nothing is known of the output of any other operator, or of one whose inputs do not fit it: such

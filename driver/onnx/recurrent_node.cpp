@@ -31,18 +31,19 @@ std::optional<Input> input_of(Tensor tensor) {
 void require_standard(const FoundNode& found) {
   const std::string_view type = found.operation.type;
   if (type == "DynamicQuantizeLSTM")
-    throw Obstacle{"DynamicQuantizeLSTM takes its int8 scales from the data at each step"};
+    throw Unsupported{"DynamicQuantizeLSTM takes its int8 scales from the data at each step"};
   if (!found.domain.empty() || (type != "LSTM" && type != "GRU" && type != "RNN")) {
-    throw Obstacle{fmt::format("{:?} of the domain {:?} is no standard operator",
-                               type.substr(0, 80), found.domain.substr(0, 80))};
+    throw Unsupported{fmt::format("{:?} of the domain {:?} is no standard operator",
+                                  type.substr(0, 80), found.domain.substr(0, 80))};
   }
 }
 
-// The first size that is not open.
+// The first of the sizes that the model fixes, or kOpen.
 int64_t first_fixed(std::initializer_list<int64_t> sizes) {
   const auto* found = std::ranges::find_if(sizes, [](int64_t size) { return size != kOpen; });
   if (found == sizes.end()) return kOpen;
-  if (*found < 1 || *found > INT32_MAX) throw Obstacle{fmt::format("it has a size of {}", *found)};
+  if (*found < 1 || *found > INT32_MAX)
+    throw Unsupported{fmt::format("it has a size of {}", *found)};
   return *found;
 }
 
@@ -60,9 +61,10 @@ RecurrentNode::RecurrentNode(const FoundNode& found) : name(found.name) {
   try {
     require_standard(found);
     read_attributes(node, problem);
-    for (size_t at = 0; at < (problem.has_cell_state() ? inputs_.size() : size_t(Input::initial_c));
-         ++at)
-      inputs_[at] = node.input(at);
+    stated_alphas = static_cast<int32_t>(node.reals("activation_alpha").size());
+    stated_betas = static_cast<int32_t>(node.reals("activation_beta").size());
+    const size_t inputs = problem.has_cell_state() ? inputs_.size() : size_t(Input::initial_c);
+    for (size_t at = 0; at < inputs; ++at) inputs_[at] = node.input(at);
     if (!input(Input::x) || !input(Input::w) || !input(Input::r))
       refuse_damaged("it lacks X, W or R");
     is_batch_major = node.integer("layout", 0) != 0;
@@ -76,8 +78,8 @@ RecurrentNode::RecurrentNode(const FoundNode& found) : name(found.name) {
     read_type();
     read_sizes(found);
     read_lengths();
-  } catch (const Obstacle& it) {
-    obstacle = it.reason;
+  } catch (const Unsupported& it) {
+    skip_reason = it.reason;
     problem = {};
   }
 }
@@ -89,7 +91,7 @@ void RecurrentNode::read_type() {
       case DataType::f32: return;
       case DataType::f16: type = ref::Type::f16; return;
       case DataType::bf16: type = ref::Type::bf16; return;
-      case DataType::f64: throw Obstacle{"it is in f64, which no --cfg has"};
+      case DataType::f64: throw Unsupported{"it is in f64, which no --cfg has"};
       default:
         refuse_damaged(
             fmt::format("its {} is not of a floating-point type", kInputNames[size_t(which)]));
@@ -106,7 +108,7 @@ void RecurrentNode::read_sizes(const FoundNode& found) {
       first_fixed({found.operation.integer("hidden_size", kOpen), size(Input::r, 2)});
   const int64_t inputs = first_fixed({size(Input::w, 2), size(Input::x, 2)});
   if (hidden == kOpen || inputs == kOpen)
-    throw Obstacle{"its weights are not constants, and the model does not state their shapes"};
+    throw Unsupported{"its weights are not constants, and the model does not state their shapes"};
   problem.state_channels = problem.hidden_channels = problem.output_channels = hidden;
   problem.input_channels = inputs;
   problem.steps = first_fixed({size(Input::x, 1 - rows)});
@@ -147,7 +149,7 @@ void RecurrentNode::read_lengths() {
     const double length = lengths->at(row);
     if (!(length >= 1 &&
           length <= static_cast<double>(problem.steps == kOpen ? INT32_MAX : problem.steps)))
-      throw Obstacle{fmt::format("one of its sequences has {} steps", length)};
+      throw Unsupported{fmt::format("one of its sequences has {} steps", length)};
     problem.lengths.push_back(static_cast<int32_t>(length));
   }
   is_ragged = std::ranges::min(problem.lengths) != problem.steps;

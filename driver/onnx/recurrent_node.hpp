@@ -17,9 +17,10 @@ class RecurrentNode {
   explicit RecurrentNode(const FoundNode& found);
 
   std::string name;
-  std::string obstacle;  // why no problem means it; if there is one, the rest says nothing
-  ref::Problem problem;  // its steps and batch are kOpen unless the model fixes them
+  std::string skip_reason;  // if it is not empty, only `name` is set
+  ref::Problem problem;     // its steps and batch are kOpen unless the model fixes them
   ref::Type type = ref::Type::f32;
+  int32_t stated_alphas = 0, stated_betas = 0;
   bool is_batch_major = false;
   bool is_ragged = false;  // if the lengths are constants, the problem has them
 

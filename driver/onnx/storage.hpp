@@ -11,7 +11,8 @@
 
 namespace benchrnn::onnx {
 
-// Every mistake is a UsageError. It must outlive the messages and values that come from it.
+// Throws a UsageError for a damaged file. It must outlive the messages and values that come from
+// it.
 class Storage {
  public:
   explicit Storage(const std::filesystem::path& path);

@@ -11,7 +11,7 @@
 namespace benchrnn::onnx {
 
 using Dims = std::vector<int64_t>;
-inline constexpr int64_t kOpen = -1;  // a size that the model does not fix
+inline constexpr int64_t kOpen = -1;  // a dynamic size: the model does not fix it
 inline constexpr int64_t kMostAxes = 64;
 
 struct Value;
@@ -35,10 +35,10 @@ struct Value {
   }
 };
 
-// The number of elements; nothing if a size is open, or the number is past any use.
+// The number of elements; nothing if a size is open, or the number is over 2^48.
 inline std::optional<int64_t> count_of(const Dims& dims) {
-  int64_t count = 1,
-          bound = 1;  // the second leaves out zeros, so that no partial product overflows
+  int64_t count = 1;
+  int64_t bound = 1;  // leaves out the zeros, so that no partial product can overflow
   for (const int64_t size : dims) {
     if (size < 0 || size > (int64_t{1} << 48) / bound) return std::nullopt;
     count *= size;

@@ -21,7 +21,7 @@ constexpr int64_t kMostInclusions = 100'000;
 constexpr size_t kMostBatchBytes = size_t{256} << 20;
 constexpr size_t kLongestWord = 16384;
 
-// Already says where it happened.
+// An error whose message already has the file and line.
 struct LocatedError : UsageError {
   using UsageError::UsageError;
 };
@@ -56,11 +56,19 @@ bool names_path(std::string_view values) {
          values.ends_with("PATH");
 }
 
-// For each item of a comma list.
+// Expands a leading ~ in each path of a comma list.
 std::string with_homes(std::string_view list) {
   std::vector<std::string> paths;
   for (const std::string_view path : split(list, ',')) paths.push_back(with_home(path));
   return join(Names(paths.begin(), paths.end()), ",");
+}
+
+Descriptor descriptor_of(std::string_view word, const ref::Shape& known) try {
+  return read_descriptor(word, known);
+} catch (const UsageError&) {
+  if (std::error_code ignored; !fs::is_regular_file(word, ignored)) throw;
+  throw UsageError(fmt::format("a file needs an option before it, as in --{}=FILE",
+                               word.ends_with(".onnx") ? "from-onnx" : "batch"));
 }
 
 class Reader {
@@ -113,7 +121,7 @@ class Reader {
     } else if (run_.merge || run_.compare) {
       run_.stored_runs.emplace_back(word);
     } else {
-      if (word.empty()) throw UsageError("an empty word is no problem, and no option");
+      if (word.empty()) throw UsageError("an empty argument is neither a problem nor an option");
       read_problem(word);
     }
   }
@@ -121,7 +129,7 @@ class Reader {
   void read_problem(std::string_view word) {
     const std::vector<std::string>& data = settings_.items(*find_case_option("data"));
     const Descriptor descriptor =
-        data.empty() ? read_descriptor(word) : read_descriptor(word, sizes_in(data[0]));
+        descriptor_of(word, data.empty() ? ref::Shape{0, 0, 0} : sizes_in(data[0]));
     emit({settings_, settings_.combinations(),
           [&](const CaseVisitor& visit) { settings_.expand(descriptor, visit); }});
   }
@@ -131,7 +139,7 @@ class Reader {
     return data_sizes_[data];
   }
 
-  // The files of a --data that no problem follows make one.
+  // If no problem follows --data, the arrays' shapes give one.
   void read_implied_problem() try {
     if (!std::filesystem::exists(settings_.first_case().data_directory))
       throw UsageError("no such folder or archive");
@@ -187,7 +195,7 @@ class Reader {
 
     open_files_.push_back(identity);
     BatchWords words(text);
-    std::optional<Settings> outside;  // of the pasted command, which stands by itself
+    std::optional<Settings> outside;  // the settings to restore after a pasted command
     int pasted_line = 0;
     while (const auto word = words.next()) {
       if (std::exchange(pasted_line, words.pasted_line()) != words.pasted_line()) {
@@ -221,7 +229,8 @@ class Reader {
     const Settings before = settings_;
     open_files_.push_back(key);
     BatchWords words(files_[key]);
-    const bool has_engine = before.first_case().engine.has_value();  // the user's, which stands
+    const bool has_engine =
+        before.first_case().engine.has_value();  // the user's overrides the log's
     while (const auto word = words.next()) {
       if (!has_engine || !word->starts_with("--engine=")) read_word(*word);
     }
@@ -257,12 +266,12 @@ class Reader {
 
 const std::vector<Directive>& directives() {
   static const std::vector<Directive> table{
-      {"batch", "FILE", "read more words from the file"},
+      {"batch", "FILE", "read more options and problems from the file"},
       {"random", "N", "draw N valid problems from --seed, within the options in force"},
       {"from-verbose", "FILE", "take the distinct RNN problems of an ONEDNN_VERBOSE log"},
       {"from-onnx", "FILE", "take a model's LSTM, GRU and RNN nodes, with their weights"},
       {"reset", "", "restore the defaults of the problem options"},
-      {"rnn", "", "accepted for benchdnn's sake"},
+      {"rnn", "", "ignored; benchdnn needs it"},
   };
   return table;
 }

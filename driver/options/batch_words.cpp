@@ -34,8 +34,9 @@ size_t pasted_start(std::string_view line) {
     const std::string_view word = line.substr(start, end - start);
     const std::string_view file = word.substr(word.rfind('/') + 1);
     if (word == "__REPRO:" || word == "__SHRUNK:") return end;
-    if (is_first && !word.starts_with('-') && (file == "benchdnn" || file == "benchrnn"))
-      return end;
+    const bool is_program =
+        file == "benchdnn" || file == "benchrnn" || word.ends_with("scripts/run");
+    if (is_first && !word.starts_with('-') && is_program) return end;
     // A comment, or a known failure's reason, may quote a command.
     if (is_first && word.starts_with('-')) break;
     if (word == ":" || word.starts_with('#')) break;

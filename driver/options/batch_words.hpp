@@ -12,8 +12,8 @@ namespace benchrnn {
 // Quotes keep spaces in a word, if they close on the same line. They may open at its start, after
 // an option's = or in a problem's name. A name keeps its double quotes, as in benchdnn.
 //
-// A pasted command is the rest of a line after __REPRO:, __SHRUNK: or the path of benchdnn or
-// benchrnn. What comes before it is dropped.
+// A pasted command is the rest of a line after __REPRO:, __SHRUNK: or the path of benchdnn,
+// benchrnn or scripts/run. What comes before it is dropped.
 class BatchWords {
  public:
   explicit BatchWords(std::string_view text) : rest_(text) {}

@@ -51,7 +51,7 @@ Field<Case> plus_separated(auto member, const Names& names, const std::vector<bo
           }};
 }
 
-// Of nothing, "+tlb" or "+tlb:1.5G".
+// Reads "", "+tlb" or "+tlb:1.5G".
 size_t read_tlb_bytes(Text text) {
   constexpr Text kSized = "+tlb:";
   if (text.empty()) return 0;
@@ -63,7 +63,7 @@ size_t read_tlb_bytes(Text text) {
   return static_cast<size_t>(read_real(number, 0, 1e6) * (unit < 2 ? 0x1p20 : 0x1p30));
 }
 
-// Of NAME[:ALPHA[:BETA]]. ONNX's spelling, such as HardSigmoid, will do.
+// Reads NAME[:ALPHA[:BETA]]. ONNX's spelling, such as HardSigmoid, is accepted too.
 ref::Function read_function(Text text) {
   const Names parts = split(text, ':');
   Names names;

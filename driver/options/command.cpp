@@ -32,11 +32,12 @@ bool is_same_target(const Case& left, const Case& right) {
 }  // namespace
 
 Command::Command(std::vector<std::string> words) : words_(std::move(words)) {
-  settings_ = read_arguments(words_, files_, [&](const CaseGroup& group) { survey(group); });
+  settings_ =
+      read_arguments(words_, files_, [&](const CaseGroup& group) { count_and_check(group); });
   if (!settings_.help && !settings_.version) check_run();
 }
 
-void Command::survey(const CaseGroup& group) {
+void Command::count_and_check(const CaseGroup& group) {
   Case first = group.settings.first_case();
   if (!std::exchange(has_problem_, true)) seed_ = first.seed;
   const double most = group.size * static_cast<double>(first.repeats);
@@ -88,8 +89,7 @@ void Command::check_run() const {
         !run.known_failures_path.empty() || !run.against.empty() || run.shard.count > 1) {
       throw UsageError(
           "--fail-on-skip, --fail-on-mistrust, --known-failures, --shrink, --against and --shard "
-          "act as cases run; "
-          "give them to those runs");
+          "act as cases run; give them to those runs");
     }
     if (run.compare && !(run.json_path.empty() && run.junit_path.empty())) {
       throw UsageError("--compare only prints; for --json or --junit, time with --against");

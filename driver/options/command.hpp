@@ -29,7 +29,7 @@ class Command {
   void for_each_case(const std::function<void(int64_t index, const Case&)>& visit);
 
  private:
-  void survey(const CaseGroup& group);
+  void count_and_check(const CaseGroup& group);
   void check_run() const;
 
   std::vector<std::string> words_;

@@ -9,11 +9,12 @@ constexpr std::string_view kIntroduction = R"(Usage: benchrnn [OPTION | PROBLEM]
 Checks and times RNN primitives.
 
 A PROBLEM is lXtXmbXsicXslcXdhcXdicXnNAME: layers, steps, batch, and the channels of the state, the
-input, the hidden layer and the projection. Only sic is required. Words are read left to right: an
-option holds until it is set again, and --option= restores its default. A comma list, marked with
-",...", runs each value.
+input, the hidden layer and the projection. Only sic is required. Arguments are read left to
+right: an option applies to the problems after it, and --option= restores its default. A comma list,
+marked with ",...", runs each value.
 
   benchrnn --alg=VANILLA_LSTM --prop=FWD_I,BWD_DW l2t10mb32sic128
+  benchrnn --mode=CP --t=200 --from-onnx=model.onnx
 
 Exit status: 0 if nothing failed, 1 if a case failed, 2 for a mistake in the input.
 )";

@@ -102,7 +102,7 @@ void visit_onnx_cases(const std::string& path, const Settings& in_force,
     if (has_folders) choose_data(settings, data, number);
     Descriptor descriptor{{1, 1, 1, 1, 1, 1, 1}, as_text(node.name)};
     const std::string note =
-        node.obstacle.empty() ? choose_shape(settings, node, descriptor.shape) : "";
+        node.skip_reason.empty() ? choose_shape(settings, node, descriptor.shape) : "";
     visit({settings, settings.combinations(), [&](const CaseVisitor& visit_case) {
              settings.expand(descriptor, [&](Case c) {
                c.note = note;

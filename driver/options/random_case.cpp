@@ -14,9 +14,9 @@ using ref::CellKind;
 constexpr int kAttempts = 200;
 constexpr double kMostOperations = 6e7;
 
-class Draw {
+class Generator {
  public:
-  Draw(const Settings& settings, uint64_t key) : settings_(settings), key_(key) {}
+  Generator(const Settings& settings, uint64_t key) : settings_(settings), key_(key) {}
 
   Case next() {
     c_ = Case();
@@ -29,6 +29,7 @@ class Draw {
     draw_functions();
     draw_layouts();
     draw_shape();
+    draw_loss_scale();
     return c_;
   }
 
@@ -39,7 +40,7 @@ class Draw {
     return values.begin()[below(values.size())];
   }
 
-  // Unless the user has set the option.
+  // Sets the option to one of the values, unless the user has set it.
   void draw(std::string_view name, const Names& values) {
     const CaseOption& option = *find_case_option(name);
     const std::string_view value = values[below(values.size())];
@@ -163,13 +164,13 @@ class Draw {
   void stretch(ref::Shape& shape) {
     const size_t kind = below(200);
     if (kind >= 10) return;
-    // In fewer bits, the gradient would underflow on its way down a deep stack.
     shape.hidden_channels = one_of({4, 8, 13, 16});
     shape.batch = one_of({1, 2, 3});
     if (kind == 0) {
       shape = {.steps = one_of({2, 33, 257}), .hidden_channels = one_of({1, 2, 4})};
       shape.batch = 66000 / shape.steps + 1;
     } else if (kind <= 4 && !c_.problem.has_attention() && is_strict_f32()) {
+      // Below f32, the gradient would underflow on its way down so deep a stack.
       shape.layers = one_of({12, 33, 40});
     } else {
       shape.steps = one_of({65, 129, 300, 600});
@@ -194,6 +195,17 @@ class Draw {
     set_shape(c_, shape);
   }
 
+  // It takes no number from the stream, so that it does not change the rest of the problem.
+  void draw_loss_scale() {
+    const bool has_range = c_.config->src_layer != ref::Type::f16 && !may_round_to_f16();
+    const bool is_set = !settings_.items(*find_case_option("loss-scale")).empty();
+    if (c_.problem.is_backward() && has_range && !is_set && ref::scramble(~key_) % 8 == 0)
+      c_.loss_scale = 65536;
+  }
+
+  [[nodiscard]] bool may_round_to_f16() const {
+    return c_.problem.math == ref::Math::f16 || c_.problem.math == ref::Math::any;
+  }
   [[nodiscard]] bool is_strict_f32() const {
     return c_.config == kConfigs.data() && c_.problem.math == ref::Math::strict;
   }
@@ -207,10 +219,10 @@ class Draw {
 }  // namespace
 
 Case random_case(const Settings& settings, int64_t number) {
-  Draw draw(settings, ref::key_of(settings.first_case().seed, number));
+  Generator generator(settings, ref::key_of(settings.first_case().seed, number));
   std::string_view reason;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    Case c = draw.next();
+    Case c = generator.next();
     reason = c.invalidity();
     // Overrides may leave no small problem to draw.
     const bool is_small = c.problem.operations() <= kMostOperations || attempt > kAttempts / 2;

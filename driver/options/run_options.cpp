@@ -54,7 +54,8 @@ const std::vector<RunOption>& run_options() {
   static const std::vector<RunOption> table{
       {"jobs", F::integer(&R::jobs, 1, 1024), "divide the cores among N workers"},
       {"timeout", F::real("SECONDS", &R::timeout_seconds, 0, 1e9),
-       "fail a case that makes no progress for so long; 0 is 30 s and more for large problems"},
+       "fail a case that makes no progress for this long; 0 means 30 s, or more for a large "
+       "problem"},
       {"shard", shard(), "run part K of N disjoint parts of about equal cost"},
       {"json", report_path(&R::json_path), "write a JSON Lines report"},
       {"junit", report_path(&R::junit_path), "write a JUnit XML report"},

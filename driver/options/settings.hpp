@@ -17,7 +17,7 @@ class Settings {
   // An empty value restores the default.
   void set(const CaseOption& option, std::string_view value);
   void reset();
-  // Resets too the other options that say what is computed, such as --seed.
+  // As reset(), and also resets the options that choose the data, such as --seed.
   void reset_case();
 
   // Empty while the option has its default.

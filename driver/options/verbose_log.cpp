@@ -18,8 +18,8 @@ namespace {
 
 using Text = std::string_view;
 
-// Such as "src_layer:f32::blocked:bac:4x9x1:f0 bias:f32:a:blocked:abcd::f0": names, each with
-// parts.
+// Such as "src_layer:f32::blocked:bac:4x9x1:f0 bias:f32:a:blocked:abcd::f0". Each entry is a name
+// and its parts, with colons between.
 class Entries {
  public:
   explicit Entries(Text text) {
@@ -56,7 +56,7 @@ Text config_of(const Entries& tensors) {
   return config->name;
 }
 
-// The library's own choice, marked with an "a", stays its own.
+// A layout that the library chose, which the log marks with an "a", becomes `any`.
 Text tag_of(const Entries& tensors, Text name, const Names& named) {
   const Text layout = tensors.part(name, kLayout);
   const bool is_named = tensors.part(name, kProperties).find('a') == Text::npos;
@@ -132,7 +132,7 @@ std::string problem_in(Text line) {
   const bool is_execution = kind - fields.begin() >= 2 && kind[-2] == "exec";
   // The time comes last; without it the line was cut short.
   if (!is_execution || fields.end() - kind <= kFieldsAfterKind + 1) return {};
-  // A CPU's problems go to the backend's default engine, which for cuDNN is a GPU.
+  // A CPU log sets no engine, so that --backend=cudnn can run its problems too.
   const Text engine = kind[-1].starts_with("gpu") ? kind[-1] : "";
   return fmt::format("--engine={} {}", engine, words_of(std::span(kind + 1, kFieldsAfterKind)));
 }

@@ -33,7 +33,7 @@ std::string_view nearest_name(std::string_view text, const Names& names);
 
 // In quotes, and marked as text if a spreadsheet would read it as a formula.
 std::string csv_quoted(std::string_view text);
-// Whether the text is one cell of text without that.
+// Whether a spreadsheet reads it as one cell of text even without quotes.
 bool is_plain_cell(std::string_view text);
 
 // As one word of a shell command.

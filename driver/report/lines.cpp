@@ -26,6 +26,10 @@ std::string section(std::string_view title, const std::string& body) {
   return fmt::format("{0}\n= {1} =\n{0}\n{2}{0}\n", rule, title, body);
 }
 
+std::string counted(int64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
 std::string counts_by_reason(const std::map<std::string, int64_t>& counts) {
   std::vector<std::pair<std::string, int64_t>> sorted(counts.begin(), counts.end());
   std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
@@ -181,21 +185,24 @@ std::string summary_lines(const Summary& summary, const RunSettings& settings, b
   if (settings.lists_failures) text += failure_lines(summary, in_colour);
   text += group_lines(summary.failure_groups);
   if (summary.unexpected_passes > 0) {
-    text += fmt::format("{} known failures now pass; see the notes\n", summary.unexpected_passes);
+    text +=
+        counted(summary.unexpected_passes, "known failure now passes", "known failures now pass") +
+        "; see the notes\n";
   }
   if (summary.is_interrupted) text += "interrupted: these are the cases that had finished\n";
   if (!summary.incomplete_because.empty())
     text += "incomplete: " + summary.incomplete_because + "\n";
   if (summary.has_checked_nothing()) text += "nothing was checked: no case passed or failed\n";
   if (summary.busy > 0) {
-    text +=
-        fmt::format("{} times were taken on a busy machine, and may be too long\n", summary.busy);
+    text += counted(summary.busy, "time was", "times were") +
+            " taken on a busy machine, and may be too long\n";
   }
   if (summary.unchecked > 0) {
-    text += fmt::format("{} times are of unchecked runs; --mode=CP checks their results\n",
-                        summary.unchecked);
+    text += counted(summary.unchecked, "time is", "times are") +
+            " of unchecked runs; --mode=CP checks their results\n";
   }
-  if (summary.unsettled > 0) text += fmt::format("{} times never settled\n", summary.unsettled);
+  if (summary.unsettled > 0)
+    text += counted(summary.unsettled, "time", "times") + " never settled\n";
   text += ratio_summary(summary) + count_line(summary);
   if (summary.timed > 0) {
     text += fmt::format("total perf: min(ms):{:g} avg(ms):{:g}\n", summary.total_min_ms,

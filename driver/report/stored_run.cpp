@@ -14,7 +14,7 @@
 namespace benchrnn {
 namespace {
 
-// Revision 0 has these facts only in its text.
+// A report of revision 0 lacks these fields, so they are read from its messages and repro lines.
 void upgrade(Result& result) {
   result.lacks_memory = result.status == Status::skipped && result.reason.starts_with(kNoMemory);
   result.is_fixed = result.note.starts_with(kUnexpectedPass);

@@ -27,7 +27,7 @@ struct Summary {
   int64_t too_slow = 0;
 
   bool is_interrupted = false;
-  std::string incomplete_because;  // of merged runs
+  std::string incomplete_because;  // such as a missing shard; it fails the run
 
   void add(const Result& result);
   void add_ratio(const Estimate& ratio);

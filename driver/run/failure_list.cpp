@@ -101,13 +101,14 @@ Condition read_named_condition(const std::string& word) try {
   throw UsageError(fmt::format("{}: {}", word, error.what()));
 }
 
-// All that says what is computed, and by what. A shell may have taken the quotes off the name.
+// Equal for two cases with the same problem, data and backend. The name is left out, since a shell
+// may have removed its quotes.
 std::string identity_of(Case c) {
   c.name.clear();
   return fmt::format("{} {} {}", c.backend, c.seed, problem_line(c));
 }
 
-// Of a pasted command: it holds for exactly the cases that the command runs.
+// Holds for exactly the cases that a pasted command runs.
 Condition same_case_condition(const std::vector<std::string>& words) {
   std::set<std::string> identities;
   FileCache files;

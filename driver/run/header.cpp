@@ -33,7 +33,7 @@ std::string ask_backend(const Case& c, Pool& pool) {
   return answer.reason;
 }
 
-// Two builds of one library describe themselves alike.
+// Two builds of a library give the same description, so a hash of the file tells them apart.
 std::string with_digest(const std::string& description, const Case& c) {
   if (c.backend.find_first_of("/.") == std::string::npos) return description;
   const std::string script = python_file_of(c.backend);

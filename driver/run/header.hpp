@@ -8,14 +8,14 @@ namespace benchrnn {
 // Asks a worker which library and device the case would run on. Throws a UsageError if on none.
 std::string describe_backend(const Case& c, Pool& pool);
 
-// Asks so of every backend that the command uses.
+// The descriptions of all the backends that the command uses.
 class Libraries {
  public:
   Libraries(const Command& command, Pool& pool);
 
   // As the case's backend describes it.
   [[nodiscard]] std::string of(const Case& c) const;
-  // Each once, those of --against too.
+  // Without repeats, and with those of --against.
   [[nodiscard]] const std::vector<std::string>& all() const { return all_; }
 
  private:

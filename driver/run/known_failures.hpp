@@ -19,7 +19,7 @@ class KnownFailures {
   // a failure, with a note. A listed case that passed gets a note, or with --fail-on-fixed fails.
   void apply(Result& result, const std::string& library) const;
 
-  // Of all that changes a verdict.
+  // A hash of the settings here that can change a verdict, for --resume and --merge.
   [[nodiscard]] std::string digest() const;
 
  private:

@@ -66,7 +66,7 @@ Prescan prescan_cases(Command& command) {
     const double cost = estimated_seconds(c);
     prescan.cost += cost;
     prescan.sharder.preview(index, cost);
-    if (c.mode != Mode::list && c.invalidity().empty() && obstacle_of(c).empty()) {
+    if (c.mode != Mode::list && c.invalidity().empty() && node_skip_reason(c).empty()) {
       for (const std::string& name : check_folders(c)) used_files.insert(name);
       if (!c.data_directory.empty()) data_paths.insert(c.data_directory);
     }

@@ -27,13 +27,13 @@ Reports::Reports(const RunSettings& settings, const RunHeader& header,
   summary.max_slowdown_percent = header.max_slowdown_percent;
   must_compare_ = header.has_baseline && header.shards == 1;
   must_check_ = header.fails_on_skip && header.shards == 1;
-  // Neither report replaces an earlier one until both are claimed.
+  // Neither report replaces an earlier one until both are locked.
   for (const auto& [path, kind] : {std::pair(settings.json_path, ReportKind::json),
                                    std::pair(settings.junit_path, ReportKind::junit)}) {
     if (path.empty()) continue;
     refuse_if_among(path, inputs);
     inputs.push_back(path);
-    claims_.emplace_back(path, kind);
+    locks_.emplace_back(path, kind);
   }
 
   if (!settings.junit_path.empty())

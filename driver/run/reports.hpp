@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "driver/report/report_claim.hpp"
+#include "driver/report/report_lock.hpp"
 #include "driver/report/reporter.hpp"
 
 namespace benchrnn {
@@ -24,7 +24,7 @@ class Reports {
   Summary summary;
 
  private:
-  std::deque<ReportClaim> claims_;  // they outlive the reporters
+  std::deque<ReportLock> locks_;  // they outlive the reporters
   std::vector<std::unique_ptr<Reporter>> reporters_;
   bool must_compare_, must_check_;
 };

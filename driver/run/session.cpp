@@ -40,11 +40,10 @@ StoredRun earlier_run(const RunSettings& settings, const RunHeader& header) {
   return run;
 }
 
-// The verdicts that need no backend.
-std::optional<Result> decide_here(int64_t index, const Case& c) {
+std::optional<Result> verdict_without_backend(int64_t index, const Case& c) {
   if (index < c.start) return Result{.status = Status::skipped, .reason = "Skip-start option hit"};
   if (c.mode == Mode::list) return Result{.status = Status::listed};
-  if (const std::string reason = obstacle_of(c); !reason.empty())
+  if (const std::string reason = node_skip_reason(c); !reason.empty())
     return Result{.status = Status::skipped, .reason = "Node not supported: " + reason};
   if (const std::string_view reason = c.invalidity(); !reason.empty()) {
     return Result{.status = Status::skipped, .reason = fmt::format("Invalid case: {}", reason)};
@@ -116,7 +115,7 @@ class Session {
     }
   }
 
-  // Of a run that ends before the earlier cases have.
+  // When a run ends early, reports the finished cases that were waiting for an earlier one.
   void report_waiting() {
     for (const auto& result : std::exchange(waiting_, {})) {
       if (result) reports_.add(*result);
@@ -137,7 +136,7 @@ class Session {
     const auto source = std::make_shared<const Case>(c);
     if (auto stored = earlier_.results.extract(index)) {
       prescan_.cost -= cost * static_cast<double>(settings_.shard.count);
-      return settle(place, std::move(stored.mapped()), source);
+      return report_in_order(place, std::move(stored.mapped()), source);
     }
     std::vector<std::string> words = repro_words(c);
     auto deliver = [this, &place, index, cost, source,
@@ -147,9 +146,9 @@ class Session {
       result.repro = repro;
       result.source = source;
       complete(result);
-      settle(place, std::move(result), source);
+      report_in_order(place, std::move(result), source);
     };
-    if (auto result = decide_here(index, c)) return deliver(std::move(*result));
+    if (auto result = verdict_without_backend(index, c)) return deliver(std::move(*result));
     if (!c.dump_directory.empty()) words.insert(words.begin(), "--dump=" + c.dump_directory);
     pool_.submit({source, std::move(words), std::move(deliver)});
   }
@@ -168,7 +167,7 @@ class Session {
     known_failures_.apply(result, libraries_.of(c));
   }
 
-  // Where the values did not come from where the user might think.
+  // Adds a note if sizes, weights or outputs are not those that the user gave.
   void note_sources(Result& result) const {
     const Case& c = *result.source;
     if (result.status == Status::skipped) return;
@@ -180,8 +179,8 @@ class Session {
       result.add_note("computed its outputs anew; --backend=recorded judges those in the folder");
   }
 
-  void settle(std::optional<Result>& place, Result result,
-              const std::shared_ptr<const Case>& source) {
+  void report_in_order(std::optional<Result>& place, Result result,
+                       const std::shared_ptr<const Case>& source) {
     if (settings_.shrink && can_shrink(result)) failures_.emplace_back(result).source = source;
     const bool ends_run = settings_.fail_fast && is_failure(result.status);
     place = std::move(result);

@@ -27,8 +27,8 @@ Symptom symptom_of(const Result& result) {
   return {result.faults[0], result.known_bug, message};
 }
 
-// Searches for one bug can end at different seeds, and at sizes of which neither is smaller in
-// every way. Bugs that need different dimensions to be large are not the same.
+// Two searches for one bug can end at different seeds or sizes, so those are ignored. But failures
+// that need different dimensions to be over 1 count as different bugs.
 bool is_same_bug(const Result& left, const Result& right) {
   Case alike = *right.source;
   const ref::Shape& shape = left.source->problem;
@@ -45,7 +45,7 @@ bool is_same_bug(const Result& left, const Result& right) {
   return symptom == symptom_of(left);
 }
 
-// All failures shrink side by side, and share what they learn, since their paths soon meet.
+// Shrinks all failures at once, with one cache of results, since they soon reach the same cases.
 class Shrinker {
  public:
   Shrinker(Pool& pool, const std::function<void(Result&)>& mark_known)
@@ -135,11 +135,11 @@ class Shrinker {
     return outcome ? &*outcome : nullptr;
   }
 
-  // Whether a witness fails the same way, or none can run. Empty until it is known.
+  // Whether a control fails the same way, or none can run. Empty until it is known.
   std::optional<bool> is_confirmed(const Simplification& step, const Symptom& symptom) {
     bool has_run = false;
-    for (const Case& witness : step.witnesses) {
-      const Result* outcome = outcome_of(witness);
+    for (const Case& control : step.controls) {
+      const Result* outcome = outcome_of(control);
       if (outcome == nullptr) return std::nullopt;
       if (symptom_of(*outcome) == symptom) return true;
       has_run = has_run || outcome->status != Status::skipped;

@@ -8,7 +8,7 @@
 
 namespace benchrnn {
 
-// Whether it is a failure of the backend's.
+// True for a failure that the backend caused, unlike bad input or --fail-on-skip.
 bool can_shrink(const Result& result);
 
 // Each failure needs its source. `mark_known` applies the known failures to a simpler case's

@@ -11,11 +11,11 @@
 namespace benchrnn {
 namespace {
 
-// A step takes something away, or has witnesses: what it brings in could bring another bug.
+// Sets an option to a simpler value. A step to another cell, type or activation has controls.
 struct Step {
   std::string_view option, simpler;
-  const char* from = "*";      // a glob of the values that it applies to
-  std::string_view witnesses;  // other values, with commas
+  const char* from = "*";     // a glob of the values that it applies to
+  std::string_view controls;  // the values to try as Simplification::controls, with commas
 };
 
 constexpr auto kSteps = std::to_array<Step>({
@@ -32,6 +32,7 @@ constexpr auto kSteps = std::to_array<Step>({
     {"attr-scratchpad", "library"},
     {"attr-deterministic", "false"},
     {"fill", "factored"},
+    {"loss-scale", "1"},
     {"lengths", "equal"},
     {"skip-nonlinear", "false"},
     {"scaling", "common"},
@@ -69,17 +70,18 @@ constexpr auto kSteps = std::to_array<Step>({
 
 bool is_valid(const Case& c) { return c.invalidity().empty() && !c.lacks_activation(); }
 
-std::vector<Case> witnesses_of(const Case& c, const Step& step, const Field<Case>& field) {
-  std::vector<Case> witnesses;
-  for (const std::string_view value : split(step.witnesses, ',')) {
+std::vector<Case> controls_of(const Case& c, const Step& step, const Field<Case>& field) {
+  std::vector<Case> controls;
+  for (const std::string_view value : split(step.controls, ',')) {
     if (value.empty() || value == field.write(c)) continue;
-    field.read(witnesses.emplace_back(c), value);
-    if (!is_valid(witnesses.back())) witnesses.pop_back();
+    field.read(controls.emplace_back(c), value);
+    if (!is_valid(controls.back())) controls.pop_back();
   }
-  return witnesses;
+  return controls;
 }
 
-// One direction's functions for all; then each in turn becomes the cell's own, or loses its alpha.
+// Tries one direction's functions for both. Then tries, for each function, the cell's usual one and
+// the default alpha and beta.
 void add_function_steps(const Case& c, std::vector<Simplification>& cases) {
   const std::vector<ref::Function>& functions = c.problem.functions;
   const auto with = [&](const std::vector<ref::Function>& others) {
@@ -113,7 +115,7 @@ void add_option_steps(const Case& c, std::vector<Simplification>& cases) {
     const Field<Case>& field = find_case_option(step.option)->field;
     const std::string current = field.write(c);
     if (current != step.simpler && fnmatch(step.from, current.c_str(), 0) == 0) {
-      field.read(cases.emplace_back(c, witnesses_of(c, step, field)).simpler, step.simpler);
+      field.read(cases.emplace_back(c, controls_of(c, step, field)).simpler, step.simpler);
     }
   }
   add_function_steps(c, cases);

@@ -96,7 +96,7 @@ def test_a_nested_batch_is_found_beside_its_caller_and_shares_its_state(listed, 
         ("--match=GRU sic4", "--match matches no case"),
         ("--batch=nowhere", "no such file"),
         ("--shard=3/2 sic4", "from 1 to 2"),
-        ("--backend=nowhere sic4", "cudnn, native, recorded or the path"),
+        ("--backend=nowhere sic4", "recorded, FILE.py:NAME or the path"),
         ("--alg=LBR_AUGRU --l=2 --random=1", "AUGRU needs l == 1"),
         ("--repeats-per-prb=2000000000 sic4", "limited to 100,000,000 cases"),
     ],
@@ -132,6 +132,17 @@ def test_runaway_nesting_is_refused(benchrnn, tmp_path, depth, fan, advice):
     run = benchrnn("--batch=0", "sic4", cwd=tmp_path)
     assert run.status == 2
     assert advice in run.errors
+
+
+@pytest.mark.parametrize(("name", "option"), [("net.onnx", "--from-onnx"), ("cases", "--batch")])
+def test_a_bare_file_name_is_told_its_option(benchrnn, tmp_path, name, option):
+    (tmp_path / name).touch()
+    assert f"as in {option}=FILE" in benchrnn(name, cwd=tmp_path).errors
+
+
+def test_a_command_of_the_readme_can_be_pasted_into_a_batch(listed, tmp_path):
+    (tmp_path / "batch").write_text("$ scripts/run --alg=LBR_GRU sic4\nsic4\n")
+    assert listed(f"--batch={tmp_path}/batch") == [f"--alg=LBR_GRU {SIC4}", SIC4]
 
 
 def test_an_endless_file_is_refused(benchrnn):

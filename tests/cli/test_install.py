@@ -78,6 +78,13 @@ def test_a_bug_in_the_example_is_shrunk(prefix, tmp_path):
     assert re.findall(r"__SHRUNK: .* (\S+)", run.stdout) == ["l1t1mb5sic1slc1dhc1dic1"]
 
 
+def test_a_clamped_gradient_in_the_example_shows_only_under_a_loss_scale(prefix, tmp_path):
+    backend = example(prefix, tmp_path, "= dx[input];", "= std::clamp(dx[input], -1e3F, 1e3F);")
+    words = [backend, *ONE_LAYER, "--prop=BWD_DW", "--t=2", "--mb=2", "--random=60"]
+    assert "--loss-scale=65536" in installed(prefix, *words, "--shrink").stdout.split("__SHRUNK")[1]
+    assert installed(prefix, "--loss-scale=1", *words).returncode == 0
+
+
 def test_a_module_of_another_interface_version_is_refused_by_name(prefix, tmp_path):
     header = "#include <benchrnn/module.hpp>"
     newer = "#include <benchrnn/backend.h>\n#define BENCHRNN_INTERFACE_VERSION 99\n"
@@ -122,3 +129,13 @@ def test_the_wheels_files_need_nothing_of_the_build(tmp_path):
     words = [kernel, "--alg=VANILLA_LSTM", "t2sic4"]
     output = subprocess.check_output([*launch, *words], env={"PYTHONPATH": tmp_path}, text=True)
     assert output.count(":PASSED") == 2
+
+    library = tmp_path / "onnxruntime/capi/libonnxruntime.so.9"
+    library.parent.mkdir(parents=True)
+    library.write_text("no library")
+    (tmp_path / "onnxruntime/__init__.py").touch()
+    command = [*launch, "--backend=onnxruntime", "sic4"]
+    run = subprocess.run(
+        command, env={"PYTHONPATH": tmp_path}, capture_output=True, text=True, check=False
+    )
+    assert str(library) in run.stderr

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import read_records
-from onnx_models import save
+from onnx_models import model_of, recurrent, save, weights_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "onnx_bugs"))
 from models import BUGS
@@ -51,6 +51,17 @@ def test_each_standalone_model_shows_its_bug_here_too(benchrnn, tmp_path, bug):
     y = y.swapaxes(0, 1) if "layout" in bug.attributes else y
     np.testing.assert_allclose(y.ravel(), bug.y, atol=1e-6)
     assert benchrnn(f"--backend={bug.runtime}", KNOWN, data, model).statuses == ["KNOWN_FAILURE"]
+
+
+@pytest.mark.parametrize(("function", "alpha"), [("ThresholdedRelu", 1.0), ("LeakyRelu", 0.01)])
+def test_a_model_that_states_a_default_alpha_escapes_the_bug(benchrnn, tmp_path, function, alpha):
+    def status_with(**attributes):
+        node = recurrent("RNN", activations=[function], **attributes)
+        model = save(model_of([node], weights_of("RNN")), tmp_path)
+        return benchrnn("--backend=onnxruntime", model).statuses
+
+    assert status_with() == ["FAILED"]
+    assert status_with(activation_alpha=[alpha]) == ["PASSED"]
 
 
 def test_a_dropped_error_does_not_fail_the_next_case(benchrnn):

@@ -145,7 +145,7 @@ def test_a_report_of_the_first_release_still_opens(benchrnn, tmp_path):
     merged = benchrnn("--merge", old, "--json=merged", cwd=tmp_path)
     assert (merged.status, merged.counts["tests"]) == (0, 3)
     assert re.search(r"^ +1  Not enough RAM$", merged.output, re.MULTILINE)
-    assert "1 known failures now pass" in merged.output
+    assert "1 known failure now passes" in merged.output
     benchrnn("--mode=F", "--seed=5", "--json=new", "sic4", "sic8nit's a b", cwd=tmp_path)
     for earlier in (old, "merged"):
         assert "compared:2 " in benchrnn("--compare", earlier, "new", cwd=tmp_path).output

@@ -64,7 +64,7 @@ def test_a_clock_that_is_off_fails(faulty, factor):
 
 def test_a_clock_that_is_right_passes_and_mode_p_says_it_is_unchecked(faulty):
     run = faulty("skewed_clock", "--mode=P", *LSTM, around="emulated", BENCHRNN_FAULT_SIZE=0.9)
-    assert (run.status, "1 times are of unchecked runs" in run.output) == (0, True)
+    assert (run.status, "1 time is of unchecked runs" in run.output) == (0, True)
 
 
 def test_a_busy_machine_is_marked_and_calls_no_regression(tmp_path):

@@ -30,7 +30,7 @@ void read_command(const std::string& word) {
 void read_onnx(const std::string& path) {
   const onnx::Model model = onnx::read_model(path);
   for (const onnx::RecurrentNode& node : model.nodes) {
-    if (!node.obstacle.empty() || node.problem.hidden_channels > 1000) continue;
+    if (!node.skip_reason.empty() || node.problem.hidden_channels > 1000) continue;
     std::vector<double> values(node.problem.hidden_channels);
     for (const ref::Tensor tensor : ref::kTensors) {
       if (!is_present(tensor, node.problem) || !node.has(tensor)) continue;

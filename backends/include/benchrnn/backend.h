@@ -212,6 +212,9 @@ typedef struct {
    * has only the first. */
   int32_t has_functions;
   benchrnn_function functions[2][3];
+  /* Of a problem from an ONNX node: the lengths of its activation_alpha and activation_beta. A
+   * backend that builds such a node states as many, even if they are the defaults. */
+  int32_t stated_alphas, stated_betas;
 } benchrnn_problem;
 
 /* What the driver offers. It stays valid until destroy. */

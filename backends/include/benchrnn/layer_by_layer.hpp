@@ -50,7 +50,7 @@ inline Part part_of(int id) {
                                                                      : Part::state;
 }
 
-// Whether the tensor passes from one layer to the next, and so is none of the stack's.
+// Whether the tensor passes from one layer to the next. The driver has no memory for such a one.
 inline bool is_between(const benchrnn_problem& stack, int64_t layer, int id) {
   return (part_of(id) == Part::input && layer > 0) ||
          (part_of(id) == Part::output && layer + 1 < stack.layers);
@@ -172,7 +172,7 @@ class LayerByLayer {
     std::optional<Kernel> kernel;
   };
 
-  // Makes the stack's tensors and plan say what a layer's kernel chose.
+  // Copies the types and layouts that a layer's kernel chose, and its plan, to the stack's.
   void adopt(int64_t index, const benchrnn_plan& own, benchrnn_plan& plan) {
     const benchrnn_plan before = plan;
     plan = own;
@@ -228,7 +228,7 @@ class LayerByLayer {
 
   benchrnn_problem& problem_;
   const benchrnn_host& host_;
-  // The driver's host, but for the names of implementations.
+  // As the driver's host, except that select() adds kPrefix to the name.
   benchrnn_host layers_host_{
       this,
       [](void* self, const char* text) { host_of(self).explain(host_of(self).context, text); },

@@ -1,4 +1,4 @@
-#include "driver/report/report_claim.hpp"
+#include "driver/report/report_lock.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -28,7 +28,7 @@ bool is_empty_or_report(const std::string& path, ReportKind kind) {
          (start.starts_with("<?xml") && start.find(R"(<testsuitename="benchrnn")") != start.npos);
 }
 
-std::string objection_to(int descriptor, const std::string& path, ReportKind kind) {
+std::string why_unwritable(int descriptor, const std::string& path, ReportKind kind) {
   if (descriptor < 0) return fmt::format("cannot write {}: {}", path, std::strerror(errno));
   if (!std::filesystem::is_regular_file(path)) return {};
   if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
@@ -40,14 +40,14 @@ std::string objection_to(int descriptor, const std::string& path, ReportKind kin
 
 }  // namespace
 
-ReportClaim::ReportClaim(const std::string& path, ReportKind kind)
+ReportLock::ReportLock(const std::string& path, ReportKind kind)
     : descriptor_(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
-  const std::string objection = objection_to(descriptor_, path, kind);
-  if (objection.empty()) return;
+  const std::string reason = why_unwritable(descriptor_, path, kind);
+  if (reason.empty()) return;
   if (descriptor_ >= 0) close(descriptor_);
-  throw UsageError(objection);
+  throw UsageError(reason);
 }
 
-ReportClaim::~ReportClaim() { close(descriptor_); }
+ReportLock::~ReportLock() { close(descriptor_); }
 
 }  // namespace benchrnn
