@@ -1,6 +1,7 @@
 """LSTM layers as a function on NumPy arrays.
 
-benchrnn --backend=numpy_lstm.py:lstm --alg=VANILLA_LSTM --prop=FWD_I --cfg=f32 --random=300
+benchrnn --backend=numpy_lstm.py:lstm --alg=VANILLA_LSTM --cfg=f32 --prop=FWD_I \\
+    --direction=left2right --omit=none --random=300
 """
 
 import numpy as np

@@ -48,6 +48,8 @@ def test_the_plain_examples_pass(kernel):
     ("mistake", "texts"),
     [
         ("gate order", ["LSTM(1, 1)", "output[0, 0, 0] is", "first at step 0"]),
+        ("GRU gate order", ["Look first at the reset and update gates"]),
+        ("gradients clamped", ["multiplied by", "loss_scale=1"]),
         ("cell state detached", ["backward", "c_0.grad[0, 0, 0] is"]),
         ("length mask off by one", ["a packed input of lengths", "h_n["]),
         ("fast-math tanh", ["activation_error="]),
@@ -63,6 +65,24 @@ def test_a_mistake_is_caught_at_the_defaults(tmp_path, monkeypatch, mistake, tex
     monkeypatch.syspath_prepend(tmp_path)
     message = failure_of(planted(MISTAKES[mistake], tmp_path))
     assert all(text in message for text in texts), message
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_a_wrong_output_names_its_gate(place):
+    class OffInOneGate(PlainLSTM):
+        def cell(self, from_input, *others):
+            gates = list(from_input.chunk(4, dim=1))
+            gates[place] = 1.5 * gates[place]
+            return super().cell(torch.cat(gates, dim=1), *others)
+
+    gate = ["input", "forget", "cell", "output"][place]
+    assert f"Look first at the {gate} gate:" in failure_of(OffInOneGate, passes="inference")
+
+
+def test_a_long_check_shows_its_progress(monkeypatch, capsys):
+    monkeypatch.setattr(benchrnn._program, "PROGRESS_SECONDS", 0.001)
+    benchrnn.check(torch.nn.GRU, problems=20, **SMALL)
+    assert re.search(r"GRU: \d+ of 20 problems run", capsys.readouterr().err)
 
 
 def off_at(name, index):

@@ -37,6 +37,11 @@ def to_tf32(x):
         return x
     return x + ((x.detach().view(torch.int32) & -8192).view(x.dtype) - x.detach())
 
+def with_clamped_gradient(x):
+    if x.requires_grad:
+        x.register_hook(lambda gradient: gradient.clamp(-1000, 1000))
+    return x
+
 def without_tail(x, block):
     return x * (torch.arange(x.shape[-1], device=x.device) < max(x.shape[-1] // block, 1) * block)
 
@@ -94,6 +99,7 @@ class Mistake(NamedTuple):
 
 RECURRENT = "linear(state[0], w_hh, b_hh)"
 MISTAKES = {
+    "gradients clamped": Mistake(RECURRENT, f"with_clamped_gradient({RECURRENT})"),
     "gate order": Mistake("i, f, g, o =", "i, g, f, o ="),
     "GRU gate order": Mistake("r, z = torch", "z, r = torch", "PlainGRU"),
     "second bias dropped": Mistake(RECURRENT, "linear(state[0], w_hh)"),

@@ -13,8 +13,8 @@ import torch
 
 from benchrnn import Kernel
 from benchrnn._check import random_cases
+from benchrnn._harness import case_of, harness_for
 from benchrnn._program import of_type
-from benchrnn._subject import case_of, subject_of
 
 
 def failures_of(
@@ -22,8 +22,8 @@ def failures_of(
 ) -> list[str]:
     if not cases:
         return []
-    with subject_of(kernel, device) as subject:
-        records = of_type("case", subject.run(["--rerun=always", "--timeout=120", *words], cases))
+    with harness_for(kernel, device) as harness:
+        records = of_type("case", harness.run(["--rerun=always", "--timeout=120", *words], cases))
     for record in records:
         if record["status"] != "PASSED":
             ratio = float(record.get("error_ratio", 0))

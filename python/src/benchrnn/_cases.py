@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from benchrnn._backend.problem import Problem
 from benchrnn._call import Call
+from benchrnn._harness import harness_for
 from benchrnn._kernel import Kernel
 from benchrnn._program import of_type
-from benchrnn._subject import subject_of
 
 if TYPE_CHECKING:
     from benchrnn._backend.mapping import Case
@@ -51,8 +51,8 @@ def load_case(case: str, device: object = "cpu") -> "Case":
 
     with tempfile.TemporaryDirectory(prefix="benchrnn-") as folder:
         file = Path(folder, "case.pt")
-        with subject_of(Recorder(file), device) as subject:
-            records = of_type("case", subject.run(["--mode=R"], [case]))
+        with harness_for(Recorder(file), device) as harness:
+            records = of_type("case", harness.run(["--mode=R"], [case]))
         if [record["status"] for record in records] != ["EXECUTED"]:
             raise ValueError(f"{case}: {records[0].get('reason', 'expected one problem')}")
         loaded: Case = torch.load(file, weights_only=False)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,18 +13,21 @@ from typing import TYPE_CHECKING, Any
 from benchrnn._call import Call
 from benchrnn._choices import Keywords
 from benchrnn._failure import raise_first_failure
+from benchrnn._harness import Harness, harness_for
 from benchrnn._kernel import Kernel, kernel_of
 from benchrnn._problems import random_calls, words_of
 from benchrnn._program import Record, of_type
-from benchrnn._subject import Subject, subject_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 FILLS = ["factored"] * 14 + ["random", "saturated"]
-# For a kernel that skips most problems: so many times as many are drawn, and these besides.
+# If a kernel skips most problems, drawing stops at MOST_DRAWS * problems + SPARE_DRAWS.
 MOST_DRAWS, SPARE_DRAWS = 20, 500
 RERUN_PERIOD, MOST_STEPS_RERUN = 3, 100
+LOSS_SCALE, LOSS_SCALE_PERIOD = 65536, 4
+# With a larger scale, or over more steps times rows, a parameter's gradient may overflow float16.
+FLOAT16_LOSS_SCALE, FLOAT16_MOST_TERMS = 512, 128
 
 
 @dataclass
@@ -64,6 +68,7 @@ def check(
     seed: int = 0,
     tf32: bool = False,
     activation_error: float | None = None,
+    loss_scale: float = LOSS_SCALE,
     timeout: float = 60,
     case: str | None = None,
     **keywords: "Unpack[Keywords]",
@@ -79,6 +84,8 @@ def check(
         seed: Of the problems and their values.
         tf32: Whether float32 products may round their operands to tf32.
         activation_error: The largest absolute error of tanh and sigmoid, in units of 2**-24.
+        loss_scale: One backward problem in four has its incoming gradients multiplied by this, or
+            in float16 by at most 512. Pass 1 for a kernel that clips gradients on purpose.
         timeout: The seconds after which a call counts as a hang. Compilation is part of a call.
         case: Checks only this problem, as a failure's message gives it.
         keywords: Narrow the problems. Each takes a value or a list, such as num_layers=1,
@@ -87,17 +94,20 @@ def check(
     __tracebackhide__ = True
     if problems < 1:
         raise ValueError(f"problems={problems}: expected at least 1")
+    if not 1e-9 <= loss_scale <= 1e9:
+        raise ValueError(f"loss_scale={loss_scale}: expected a number from 1e-9 to 1e9")
     tested = kernel_of(kernel, like, keywords)
     tested.allows_strict_f32 = not tf32 or case is not None
     summary = Summary(tested.name)
-    with subject_of(tested, device) as subject:
-        subject.words += [f"--timeout={timeout}", "--fail-fast", "--rerun=always"]
+    with harness_for(tested, device) as harness:
+        harness.words += [f"--timeout={timeout}", "--fail-fast", "--rerun=always"]
         if activation_error is not None:
-            subject.words.append(f"--activation-error={activation_error}")
+            harness.words.append(f"--activation-error={activation_error}")
         if case is None:
-            outcomes = run_random(subject, summary, problems, seed, tf32)
+            draws = random_cases(tested, seed, tf32, loss_scale)
+            outcomes = run_random(harness, summary, problems, draws)
         else:
-            run_cases(subject, summary, [case])
+            run_cases(harness, summary, [case])
     if summary.passed == 0:
         raise AssertionError(f"nothing was checked.\n{summary}")
     if case is None:
@@ -106,11 +116,16 @@ def check(
     return summary
 
 
-def run_cases(subject: Subject, summary: Summary, cases: list[str]) -> list[bool]:
+def run_cases(harness: Harness, summary: Summary, cases: list[str]) -> list[bool]:
     """Returns which have passed."""
     __tracebackhide__ = True
-    report = subject.run([], cases)
-    raise_first_failure(subject, report)
+
+    def show_progress(finished: int) -> None:
+        done, planned = summary.drawn + finished, summary.drawn + len(cases)
+        print(f"{summary.name}: {done} of {planned} problems run", file=sys.stderr, flush=True)
+
+    report = harness.run([], cases, show_progress)
+    raise_first_failure(harness, report)
     records = of_type("case", report)
     for record in records:
         summary.add(record)
@@ -118,10 +133,9 @@ def run_cases(subject: Subject, summary: Summary, cases: list[str]) -> list[bool
 
 
 def run_random(
-    subject: Subject, summary: Summary, problems: int, seed: int, tf32: bool
+    harness: Harness, summary: Summary, problems: int, draws: Iterator[tuple[Call, str]]
 ) -> list[tuple[Call, bool]]:
     __tracebackhide__ = True
-    draws = random_cases(subject.kernel, seed, tf32)
     outcomes: list[tuple[Call, bool]] = []
     most = MOST_DRAWS * problems + SPARE_DRAWS
     while summary.passed < problems and summary.drawn < most:
@@ -129,10 +143,10 @@ def run_random(
         count = missing * (summary.drawn + 1) / (summary.passed + 1)
         drawn = list(itertools.islice(draws, min(math.floor(count), most - summary.drawn)))
         cases = [
-            f"--rerun={rerun_of(call, number, subject.kernel)} {case}"
+            f"--rerun={rerun_of(call, number, harness.kernel)} {case}"
             for number, (call, case) in enumerate(drawn, summary.drawn)
         ]
-        passes = run_cases(subject, summary, cases)
+        passes = run_cases(harness, summary, cases)
         outcomes += [(call, it) for (call, _), it in zip(drawn, passes, strict=True)]
     return outcomes
 
@@ -149,12 +163,28 @@ def rerun_of(call: Call, number: int, kernel: Kernel) -> str:
     return "never" if number % RERUN_PERIOD else "always"
 
 
-def random_cases(kernel: Kernel, seed: int, tf32: bool) -> Iterator[tuple[Call, str]]:
+def loss_scale_of(call: Call, number: int, largest: float) -> float:
+    if call.passes != "backward" or number % LOSS_SCALE_PERIOD != 1:
+        return 1
+    if call.dtype != "float16":
+        return largest
+    is_small = call.seq_len * call.batch_size <= FLOAT16_MOST_TERMS
+    return min(largest, FLOAT16_LOSS_SCALE) if is_small else 1
+
+
+def random_cases(
+    kernel: Kernel, seed: int, tf32: bool, loss_scale: float = LOSS_SCALE
+) -> Iterator[tuple[Call, str]]:
     assert kernel.like is not None
     generator = random.Random(seed)
-    for call in random_calls(kernel.like, kernel.choices, generator):
-        data = f"--seed={generator.randrange(10_000)} --fill={generator.choice(FILLS)}"
-        yield call, f"{data} {words_of(call, generator, tf32)}"
+    for number, call in enumerate(random_calls(kernel.like, kernel.choices, generator)):
+        words = [
+            f"--loss-scale={loss_scale_of(call, number, loss_scale)}",
+            f"--seed={generator.randrange(10_000)}",
+            f"--fill={generator.choice(FILLS)}",
+            words_of(call, generator, tf32),
+        ]
+        yield call, " ".join(words)
 
 
 def require_coverage(

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from benchrnn._choices import Choices, Keywords
 from benchrnn._failure import raise_first_failure
+from benchrnn._harness import harness_for
 from benchrnn._kernel import Kernel, kernel_of
 from benchrnn._problems import every_call, words_of
 from benchrnn._program import Record, of_type
-from benchrnn._subject import subject_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -79,13 +79,13 @@ def compare(
     calls = list(every_call(tested.like, choices))
     generator = random.Random(seed)
     cases = [f"--seed={seed} {words_of(call, generator, tf32)}" for call in calls]
-    with subject_of(tested, device, baseline) as subject:
+    with harness_for(tested, device, baseline) as harness:
         # The timed runs follow a decoy of their own.
-        subject.words += ["--mode=CP", "--rerun=never", f"--timeout={timeout}", "--fail-fast"]
+        harness.words += ["--mode=CP", "--rerun=never", f"--timeout={timeout}", "--fail-fast"]
         if activation_error is not None:
-            subject.words.append(f"--activation-error={activation_error}")
-        report = subject.run([], cases)
-        raise_first_failure(subject, report)
+            harness.words.append(f"--activation-error={activation_error}")
+        report = harness.run([], cases)
+        raise_first_failure(harness, report)
         ratios, gaps = [], []
         for call, case, record in zip(calls, cases, of_type("case", report), strict=True):
             problem = {name: getattr(call, name) for name in choices}
@@ -94,7 +94,7 @@ def compare(
             timed = record
             if "ratio" not in record and record["status"] == "PASSED":
                 # A baseline that is wrong, as cuDNN's can be, is still the time to beat.
-                [timed] = of_type("case", subject.run(["--mode=P"], [case]))
+                [timed] = of_type("case", harness.run(["--mode=P"], [case]))
                 gaps[-1] += "; it was timed against that all the same" * ("ratio" in timed)
             if "ratio" in timed:
                 ratios.append(ratio_of(problem, timed))

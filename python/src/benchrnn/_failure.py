@@ -1,48 +1,53 @@
 """Shrinks a failure, and says it in PyTorch's terms."""
 
+import re
 import reprlib
+import sys
 import textwrap
 from typing import TYPE_CHECKING
 
 from benchrnn._call import NAMES, PARAMETER_TENSORS, Call, Parameter
 from benchrnn._cases import load_case
+from benchrnn._gates import suspect_gates
+from benchrnn._harness import Harness, case_of
 from benchrnn._program import Record, of_type
-from benchrnn._subject import Subject, case_of
 
 if TYPE_CHECKING:
     from benchrnn._backend.mapping import Case
 
-SOUND = ("PASSED", "SKIPPED", "MISTRUSTED")
+NOT_FAILURES = ("PASSED", "SKIPPED", "MISTRUSTED")
 TENSORS_SHOWN = 6
 # An error of up to about this many bounds is what tf32's 11 bits give.
 TF32_ERROR_RATIO = 3000
 
 
-def raise_first_failure(subject: Subject, report: list[Record]) -> None:
+def raise_first_failure(harness: Harness, report: list[Record]) -> None:
     __tracebackhide__ = True
-    failure = next((it for it in of_type("case", report) if it["status"] not in SOUND), None)
+    failure = next((it for it in of_type("case", report) if it["status"] not in NOT_FAILURES), None)
     if failure is None:
         return
+    print(f"{harness.kernel.name}: a problem has failed; shrinking it", file=sys.stderr, flush=True)
     is_hang = "timeout" in failure.setdefault("faults", [])
     # Each step of shrinking a hang would wait as long, and a race need not show again.
-    groups = [] if is_hang else of_type("shrunk", subject.run(["--shrink"], [case_of(failure)]))
+    groups = [] if is_hang else of_type("shrunk", harness.run(["--shrink"], [case_of(failure)]))
     smallest = groups[0] if groups else failure
-    words, kernel = case_of(smallest), subject.kernel
+    words, kernel = case_of(smallest), harness.kernel
     case = load_case(words) if kernel.is_module else None
     remarks = [it for it in (smallest.get("reason", ""), smallest.get("place", "")) if it]
     findings = [finding(it, case) for it in smallest.get("wrong_tensors", [])]
     shown = findings[:TENSORS_SHOWN] or [", ".join(remarks).removeprefix("backend: ")]
     if len(findings) > TENSORS_SHOWN:
         shown.append(f"{len(findings) - TENSORS_SHOWN} more tensors are wrong.")
-    keywords = f"like={kernel.like!r}, device={subject.device!r}, case=words"
+    keywords = f"like={kernel.like!r}, device={harness.device!r}, case=words"
     lines = [f"words = {words!r}", f"benchrnn.check({kernel.expression}, {keywords})"]
-    # A note says that a single call is right.
+    # A note means that the fault needs more than one call, so one call by hand would pass.
     if case is not None and "note" not in failure:
-        lines += ["", "# The same call, by hand:", *replay(subject, case, smallest)]
+        lines += ["", "# The same call, by hand:", *replay(harness, case, smallest)]
     parts = [
         f"{kernel.name} fails" + (f" {describe(case)}." if case else f" on {words}"),
         "\n".join(shown),
-        *hints(subject, failure),
+        *hints(harness, failure),
+        *([] if "note" in failure else causes(harness, smallest)),
         "To reproduce it:\n" + textwrap.indent("\n".join(lines), "    "),
     ]
     raise AssertionError("\n\n".join(parts))
@@ -63,7 +68,7 @@ def describe(case: "Case") -> str:
     )
 
 
-def hints(subject: Subject, failure: Record) -> list[str]:
+def hints(harness: Harness, failure: Record) -> list[str]:
     found = []
     if "timeout" in failure["faults"]:
         found.append("If the kernel needs longer to compile, raise timeout=.")
@@ -76,11 +81,26 @@ def hints(subject: Subject, failure: Record) -> list[str]:
         )
     is_close = 0 < float(failure.get("error_ratio", 0)) < TF32_ERROR_RATIO
     is_strict = failure["cfg"] == "f32" and "--attr-fpmath=tf32" not in case_of(failure).split()
-    if "wrong_tensors" in failure and is_close and is_strict and subject.device != "cpu":
+    if "wrong_tensors" in failure and is_close and is_strict and harness.device != "cpu":
         found.append(
             "tf32 products could explain it; tl.dot uses them by default. If that is meant, pass "
             "tf32=True."
         )
+    return found
+
+
+def causes(harness: Harness, smallest: Record) -> list[str]:
+    """What the shrunk problem shows of the cause."""
+    words, found = case_of(smallest), []
+    if scale := re.search(r"--loss-scale=(\S+)", words):
+        found.append(
+            f"Its incoming gradients are multiplied by {scale[1]}, as a loss scale does. If the "
+            "kernel clips gradients on purpose, pass loss_scale=1."
+        )
+    has_wrong_output = any(it["tensor"] in NAMES for it in smallest.get("wrong_tensors", []))
+    if gates := has_wrong_output and suspect_gates(harness, words):
+        named = f"the {' and '.join(gates)} gate{'s' * (len(gates) > 1)}"
+        found.append(f"Look first at {named}: with zero weights and biases there, it passes.")
     return found
 
 
@@ -141,14 +161,14 @@ def locate(tensor: str, index: list[int], case: "Case") -> tuple[str, str]:
     return f"{name}{suffix}{index}", gate_name
 
 
-def replay(subject: Subject, case: "Case", failure: Record) -> list[str]:
-    call, device = case.call, subject.device
+def replay(harness: Harness, case: "Case", failure: Record) -> list[str]:
+    call, device = case.call, harness.device
     is_lstm = call.like == "LSTM"
     states = "(h_{0}, c_{0})" if is_lstm else "h_{0}"
     mode = ".eval()" * (call.passes == "inference")
     lines = [
         f"case = benchrnn.load_case(words, device={device!r})",
-        f"module = {call.constructor(subject.kernel.expression)}",
+        f"module = {call.constructor(harness.kernel.expression)}",
         f"module.to({device!r}, torch.{call.dtype}){mode}",
         "module.load_state_dict(case.parameters, strict=False)",
         f"input, {states.format(0)} = case.input, case.hx" if call.hx else "input = case.input",

@@ -63,9 +63,9 @@ class Kernel:
         if self.choices:
             call = Call.from_problem(problem)
             for name, values in self.choices.items():
-                is_moot = name == "state_gradients" and call.passes != "backward"
+                is_irrelevant = name == "state_gradients" and call.passes != "backward"
                 value = getattr(call, name)
-                require(is_moot or value in values, f"{name}={value!r} is left out")
+                require(is_irrelevant or value in values, f"{name}={value!r} is left out")
         if self.is_module:
             from benchrnn._backend.module_runner import ModuleRunner
 

@@ -28,7 +28,7 @@ SIZES_AT_ONCE = 500
 WIDE_SHARE, WIDE_SIZES = 1 / 25, [300, 513, 1030]
 # With as many rows as steps, a kernel that mixes up the two axes still gets the right shapes.
 SQUARE_SHARE, LARGEST_SQUARE = 1 / 8, 33
-# Where a keyword makes a problem larger than this, the sizes that are free give way.
+# If a keyword makes a problem larger than this, the sizes that no keyword fixes are reduced.
 MOST_PRODUCTS = 5e8
 # In 16 bits, a gradient underflows on its way down a deeper stack.
 DEEPEST_IN_16_BITS = 5

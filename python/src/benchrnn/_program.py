@@ -1,6 +1,8 @@
 """Runs the benchrnn program, and reads its JSON report."""
 
+import contextlib
 import fcntl
+import importlib.util
 import json
 import os
 import shutil
@@ -9,15 +11,19 @@ import subprocess
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
+Progress = Callable[[int], None]  # gets the number of cases that have finished
+PROGRESS_SECONDS = 5
 PACKAGE = Path(__file__).parent
 SERVER_VARIABLE = "BENCHRNN_PYTHON_SERVER"
 # Workers use the lowest descriptors for themselves.
 LOWEST_DESCRIPTOR = 10
+# Where each ONNX runtime's package from PyPI keeps its library.
+RUNTIME_LIBRARIES = {"onnxruntime": "capi/libonnxruntime.so*", "openvino": "libs/libopenvino_c.so*"}
 
 
 def find_program() -> str:
@@ -28,6 +34,16 @@ def find_program() -> str:
         if program is not None:
             return program
     raise FileNotFoundError("the benchrnn program is neither in this package nor on PATH")
+
+
+def environment() -> dict[str, str]:
+    """Makes the program use this Python, and the ONNX runtimes that are installed in it."""
+    libraries = {}
+    for name, pattern in RUNTIME_LIBRARIES.items():
+        spec = importlib.util.find_spec(name)
+        if spec and spec.origin and (found := sorted(Path(spec.origin).parent.glob(pattern))):
+            libraries[f"BENCHRNN_{name.upper()}_LIBRARY"] = str(found[0])
+    return libraries | dict(os.environ) | {"BENCHRNN_PYTHON": sys.executable}
 
 
 class Server:
@@ -72,7 +88,10 @@ def server_for(purpose: str, file: Path) -> Server:
 
 
 def run(
-    words: Iterable[str], cases: Iterable[str] = (), server: Server | None = None
+    words: Iterable[str],
+    cases: Iterable[str] = (),
+    server: Server | None = None,
+    progress: Progress | None = None,
 ) -> list[Record]:
     """Returns the report's records. What the kernel prints goes to this process's error output."""
     with tempfile.TemporaryDirectory(prefix="benchrnn-") as name:
@@ -83,20 +102,32 @@ def run(
             command.append(f"--batch={batch}")
         descriptors = [server.descriptor] if server else []
         with errors.open("a") as error_file:
-            status = subprocess.run(
+            process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=error_file,
-                env=os.environ | ({SERVER_VARIABLE: str(server.descriptor)} if server else {}),
+                env=environment() | ({SERVER_VARIABLE: str(server.descriptor)} if server else {}),
                 pass_fds=descriptors,
-                check=False,
-            ).returncode
+            )
+        status = wait_for(process, report, progress)
         printed = errors.read_text(errors="replace")
         if status not in (0, 1) or not report.exists():
             raise RuntimeError(printed.strip() or f"benchrnn ended with status {status}")
         sys.stderr.write(printed)
         return [json.loads(line) for line in report.read_bytes().splitlines()]
+
+
+def wait_for(process: "subprocess.Popen[bytes]", report: Path, progress: Progress | None) -> int:
+    try:
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return process.wait(PROGRESS_SECONDS if progress else None)
+            if progress is not None and report.exists():
+                progress(report.read_bytes().count(b'{"type":"case"'))
+    finally:
+        process.kill()
+        process.wait()
 
 
 def of_type(kind: str, records: list[Record]) -> list[Record]:

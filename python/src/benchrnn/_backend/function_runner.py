@@ -18,8 +18,8 @@ from benchrnn._backend.problem import (
 )
 
 # A function that does not take one of these gets only problems with that value.
-USUAL_OPTIONS = {"direction": "left2right", "stack": "apart", "lengths": None}
-OPTIONS = ("alg", "activation", "alpha", *USUAL_OPTIONS)
+DEFAULT_OPTIONS = {"direction": "left2right", "stack": "apart", "lengths": None}
+OPTIONS = ("alg", "activation", "alpha", *DEFAULT_OPTIONS)
 
 
 def describe(device: str) -> str:
@@ -43,7 +43,7 @@ def arguments_for(function: Callable[..., Any], problem: Problem) -> dict[str, A
     }
     for name in OPTIONS:
         value = getattr(problem, name)
-        if name in parameters or value != USUAL_OPTIONS.get(name, value):
+        if name in parameters or value != DEFAULT_OPTIONS.get(name, value):
             arguments[name] = value
     for name in arguments:
         require(name in parameters, f"the function takes no {name}")

@@ -1,4 +1,4 @@
-"""Holds a class to the interface of torch.nn.LSTM, GRU or RNN: all that is no number."""
+"""Checks a class's parameters, shapes and types against those of torch.nn.LSTM, GRU or RNN."""
 
 import inspect
 from collections.abc import Callable

@@ -88,23 +88,24 @@ class Mapping:
     def read_sequence(self, name: str) -> Tensor:
         values = self.shared[name]
         if self.packing is not None:
-            return self.fenced(values[self.packing.data.unbind(1)])
+            return self.with_nan_margins(values[self.packing.data.unbind(1)])
         values = values.transpose(0, 1) if self.call.batch_first else values
         layout = self.problem.layouts[name]
         if not layout.is_named:
             values = values.contiguous()
         elif layout.span > values.numel() and values.stride(0) < values.stride(1):
-            # No option has a layout with the channels outermost, which a convolution's output has.
+            # A convolution's output has the channels outermost. No --tag says that, so a padded
+            # layout with the outer axes swapped stands for it.
             values = values.permute(2, 0, 1).contiguous().permute(1, 2, 0)
-        return self.fenced(values)
+        return self.with_nan_margins(values)
 
     def read_state(self, name: str) -> Tensor:
         values = self.shared[name].flatten(0, 1)
         # PyTorch's own CUDA kernels refuse initial states that are not contiguous.
         is_strided = self.problem.device == "cpu" or name.startswith("diff_")
-        return self.fenced(values if is_strided else values.contiguous())
+        return self.with_nan_margins(values if is_strided else values.contiguous())
 
-    def fenced(self, values: Tensor) -> Tensor:
+    def with_nan_margins(self, values: Tensor) -> Tensor:
         """A copy on the device with the same strides, and with NaN around it and in its gaps."""
         shape, strides = values.shape, values.stride()
         span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))

@@ -22,7 +22,7 @@ from benchrnn._call import NAMES, Call
 DELAY_CYCLES = 2_000_000
 
 # The driver creates a problem again to time its creation, and to diagnose a failure.
-rehearsed: set[int] = set()
+warmed_up: set[int] = set()
 
 
 def describe(device: str) -> str:
@@ -59,19 +59,19 @@ class ModuleRunner:
             torch.cuda.set_device(problem.device)
         self.loads = 0
         key = hash((id(factory), call, repr([problem.layouts, problem.lengths, problem.fpmath])))
-        if key not in rehearsed:
-            self.rehearse(factory)
-            rehearsed.add(key)
+        if key not in warmed_up:
+            self.warm_up(factory)
+            warmed_up.add(key)
         self.module = construct(factory, call, problem.device)
 
-    def rehearse(self, factory: Callable[..., Any]) -> None:
+    def warm_up(self, factory: Callable[..., Any]) -> None:
         """A run on zeros shows whether the kernel refuses, and lets it compile.
 
         It has a module of its own, so that the first real run is its module's first.
         """
         self.module = construct(factory, self.call, self.problem.device)
         self.load()
-        self.unwatched.clear()
+        self.first_passes.clear()
         self.forward()
         if self.call.passes == "backward":
             self.backward()
@@ -91,15 +91,15 @@ class ModuleRunner:
         self.originals = {name: memory_of(it).clone() for name, it in self.inputs.items()}
         self.outputs: dict[str, Tensor] = {}
         # The passes that have not run since this load.
-        self.unwatched = {"forward", "backward"}
-        # Each result of such a pass, and its value at the moment when the pass returned.
-        self.watched: dict[str, tuple[Tensor, Tensor]] = {}
+        self.first_passes = {"forward", "backward"}
+        # Each result of a first pass, and its value at the moment when the pass returned.
+        self.as_returned: dict[str, tuple[Tensor, Tensor]] = {}
 
     def unload(self) -> None:
-        del self.case, self.parameters, self.inputs, self.originals, self.outputs, self.watched
+        del self.case, self.parameters, self.inputs, self.originals, self.outputs, self.as_returned
 
     def forward(self) -> float:
-        self.outputs, self.watched = {}, {}
+        self.outputs, self.as_returned = {}, {}
         case = self.case
         returned: list[object] = []
 
@@ -110,15 +110,15 @@ class ModuleRunner:
         with torch.set_grad_enabled(self.call.passes != "inference"):
             seconds = self.run("forward", lambda: returned.append(self.apply(case.input)), results)
             # The second load is the one after the driver's decoy.
-            if self.watched and self.loads == 2:
-                self.interfere()
+            if self.as_returned and self.loads == 2:
+                self.call_again()
         return seconds
 
     def apply(self, source: object) -> object:
         function = self.module if callable(self.module) else self.module.forward
         return function(source) if self.case.hx is None else function(source, self.case.hx)
 
-    def interfere(self) -> None:
+    def call_again(self) -> None:
         """Another call must leave alone what the last one has returned, or saved for backward."""
         other = -self.inputs["src_layer"]
         self.apply(self.case.input._replace(data=other) if self.call.packed else other)
@@ -138,19 +138,19 @@ class ModuleRunner:
     def run(
         self, name: str, work: Callable[[], None], results: Callable[[], dict[str, Tensor]]
     ) -> float:
-        """A pass's first run after a load, which is never a sample, looks for missing waits."""
-        is_watched = name in self.unwatched
-        self.unwatched.discard(name)
+        """A pass's first run after a load is never timed, so it looks for missing waits."""
+        is_first = name in self.first_passes
+        self.first_passes.discard(name)
         self.synchronize()
-        if is_watched and self.is_on_gpu:
+        if is_first and self.is_on_gpu:
             self.delay(it for it in self.inputs if it.startswith("diff_") == (name == "backward"))
         start = time.perf_counter()
         work()
-        if is_watched:
-            self.watched |= {key: (it, it.detach().clone()) for key, it in results().items()}
+        if is_first:
+            self.as_returned |= {key: (it, it.detach().clone()) for key, it in results().items()}
         self.synchronize()
         seconds = time.perf_counter() - start
-        if not is_watched:
+        if not is_first:
             results()
         return seconds
 
@@ -202,7 +202,7 @@ class ModuleRunner:
         }
         for name, parameter in self.parameters.items():
             pairs[f"the kernel wrote to {name}"] = parameter, self.case.parameters[name]
-        for name, pair in self.watched.items():
+        for name, pair in self.as_returned.items():
             cause = "a synchronisation is missing, or a later call wrote to it"
             pairs[f"{name} changed after it was returned: {cause}"] = pair
         # Together at first, since each comparison is a wait for the GPU.

@@ -1,7 +1,8 @@
-"""Takes kernels to another process of the same Python, as they are at this moment.
+"""Pickles kernels, as they are at this moment, for another process of the same Python.
 
-What an importable module defines is imported there again, and the module's settings are then made
-as they are here. Everything else goes by value, through cloudpickle.
+What an importable module defines is imported again there. The module's settings, which are the
+globals and class attributes that a test may have patched, are then copied over. Everything else
+goes by value, through cloudpickle.
 """
 
 import contextlib
@@ -42,11 +43,11 @@ _loading: list[tuple[dict[str, Any], str]] = []
 
 
 class ScriptHasDefined(BaseException):
-    pass
+    """Stops a script that is being run again, once it has defined what the kernel needs."""
 
 
 @dataclass
-class Parcel:
+class Snapshot:
     path: list[str]
     files: dict[str, str]  # of the user's modules, which pytest may have loaded by their paths
     sources: dict[str, Any]  # of a notebook's cells, which Triton reads
@@ -77,7 +78,7 @@ def pack(kernels: list[Kernel]) -> bytes:
     torch = sys.modules.get("torch")
     flags = {it: getattr(getattr(torch.backends, it[0]), it[1]) for it in TORCH_SETTINGS if torch}
     return pickle.dumps(
-        Parcel(
+        Snapshot(
             import_path(),
             {name: str(module.__file__) for name, module in modules.items()},
             {name: it for name, it in linecache.cache.items() if len(it) == 4 and it[1] is None},
@@ -89,16 +90,16 @@ def pack(kernels: list[Kernel]) -> bytes:
 
 
 def unpack(file: str) -> list[Kernel]:
-    parcel: Parcel = pickle.loads(Path(file).read_bytes())
-    sys.path[:] = parcel.path
-    sys.meta_path.insert(0, Finder(parcel.files))
-    linecache.cache.update(parcel.sources)
+    snapshot: Snapshot = pickle.loads(Path(file).read_bytes())
+    sys.path[:] = snapshot.path
+    sys.meta_path.insert(0, Finder(snapshot.files))
+    linecache.cache.update(snapshot.sources)
     _loading.append(({}, ""))
-    kernels: list[Kernel] = pickle.loads(parcel.kernels)
-    for name, settings in parcel.settings.items():
+    kernels: list[Kernel] = pickle.loads(snapshot.kernels)
+    for name, settings in snapshot.settings.items():
         if name in sys.modules:
             apply_settings(sys.modules[name], settings)
-    for (backend, name), value in parcel.torch_settings.items():
+    for (backend, name), value in snapshot.torch_settings.items():
         setattr(getattr(sys.modules["torch"].backends, backend), name, value)
     return kernels
 
@@ -132,8 +133,8 @@ class Finder(importlib.abc.MetaPathFinder):
 
 class Pickler:
     def __init__(self, modules: dict[str, ModuleType]) -> None:
-        # Objects such as Triton's kernels and custom operators are taken from where they are made.
-        self.homes = {
+        # Triton's kernels and custom operators cannot be pickled, so they are imported by name.
+        self.origins = {
             id(value): (name, key)
             for name, module in modules.items()
             for key, value in vars(module).items()
@@ -155,8 +156,8 @@ class Pickler:
         return file.getvalue()
 
     def reduce(self, value: Any) -> Any:
-        if id(value) in self.homes:
-            return from_module, self.homes[id(value)]
+        if id(value) in self.origins:
+            return from_module, self.origins[id(value)]
         if type(value).__name__ in ("JITFunction", "InterpretedFunction"):
             names = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
             options = {name: it for name in names if (it := getattr(value, name, None))}
@@ -251,5 +252,5 @@ def identity_of(value: Any) -> object:
 def apply_settings(module: ModuleType, settings: bytes) -> None:
     for owner, name, identity, pickled in pickle.loads(settings):
         holder = getattr(module, owner, None) if owner else module
-        if holder is not None and identity_of(vars(holder).get(name, Parcel)) != identity:
+        if holder is not None and identity_of(vars(holder).get(name, Snapshot)) != identity:
             setattr(holder, name, pickle.loads(pickled))

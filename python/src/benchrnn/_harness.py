@@ -1,4 +1,4 @@
-"""A kernel of this process, made ready for the program to run."""
+"""Runs the program on a kernel that this process has defined."""
 
 import contextlib
 import shlex
@@ -9,45 +9,47 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchrnn._kernel import Kernel
-from benchrnn._program import Record, Server, run, server_for
+from benchrnn._program import Progress, Record, Server, run, server_for
 
 
 @dataclass
-class Subject:
+class Harness:
     kernel: Kernel
     device: str
     server: Server
     words: list[str]
 
-    def run(self, words: Iterable[str], cases: Iterable[str]) -> list[Record]:
-        return run([*self.words, *words], cases, self.server)
+    def run(
+        self, words: Iterable[str], cases: Iterable[str], progress: Progress | None = None
+    ) -> list[Record]:
+        return run([*self.words, *words], cases, self.server, progress)
 
 
 @contextlib.contextmanager
-def subject_of(
+def harness_for(
     kernel: Kernel, device: object, against: Kernel | str | None = None
-) -> Iterator[Subject]:
-    """With `against`, it is for timing."""
-    # The command line does without cloudpickle.
-    from benchrnn._shipping import pack
+) -> Iterator[Harness]:
+    """With `against`, the server is set up for timing."""
+    # Imported here, so that --backend=FILE.py:NAME works without cloudpickle.
+    from benchrnn._pickling import pack
 
     name = device_name(device, kernel)
     with tempfile.TemporaryDirectory(prefix="benchrnn-") as folder:
-        file = Path(folder, "benchrnn_subject.py")
+        file = Path(folder, "benchrnn_kernels.py")
         kernels = [kernel, against] if isinstance(against, Kernel) else [kernel]
         for each in kernels:
-            # Then what is reported of a gradient is the gradient alone.
+            # So that a failure shows a gradient, not its sum with an initial value.
             each.allows_added_gradients = False
         file.with_suffix(".pickle").write_bytes(pack(kernels))
         file.write_text(
             ("import torch\n" if "torch" in sys.modules else "")
-            + "from benchrnn._shipping import unpack\n"
+            + "from benchrnn._pickling import unpack\n"
             + "kernel, against = (unpack(__file__[:-3] + '.pickle') * 2)[:2]\n"
         )
         words = [f"--backend={file}:kernel", f"--engine={name.replace('cuda', 'gpu')}"]
         if against is not None:
             words.append(f"--against={against if isinstance(against, str) else f'{file}:against'}")
-        yield Subject(kernel, name, server_for("check" if against is None else "time", file), words)
+        yield Harness(kernel, name, server_for("check" if against is None else "time", file), words)
 
 
 def device_name(device: object, kernel: Kernel) -> str:
