@@ -78,6 +78,7 @@ class Rnn {
     plan.is_sequential = library_.version().cpu_runtime == DNNL_RUNTIME_SEQ;
     // A GPU adds up diff_bias with atomics.
     plan.varies_between_runs = !library_.is_cpu() && problem.purpose == BENCHRNN_GRADIENTS;
+    plan.is_reentrant = sees_parallel_regions(library_);
     for (const Pass& pass : passes_) {
       int64_t own_scratch = 0;
       DNNL_CALL(library_, primitive_desc_query, pass.descriptor.get(),
@@ -87,6 +88,9 @@ class Rnn {
           own_scratch +
               size_of(library_, chosen_layout(library_, pass.descriptor, DNNL_ARG_SCRATCHPAD)));
       for (const Argument& argument : pass.arguments) {
+        // The reorders to packed and to int8 weights need the threads that they were created for.
+        if (is_opaque(library_, argument.layout) || is_int8_matrix(argument.id))
+          plan.is_reentrant = 0;
         const bool is_quantized_too = problem.quantization.weight_scale_count > 0;
         if (argument.is_copied)
           plan.copy_bytes += size_of(library_, argument.layout) * (is_quantized_too ? 6 : 1);

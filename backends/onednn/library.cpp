@@ -65,8 +65,7 @@ Library::Library(const benchrnn_device& device)
                                             std::to_string(device.index));
   }
   DNNL_CALL(*this, engine_create, &engine_, kind, device.index);
-  stream_ = is_cpu_ ? make_cpu_stream(*this) : make_gpu_stream(*this);
-  on_threads(*this, [] {});  // so that a runtime that cannot be used is refused at once
+  on_threads(*this, [&] { std::ignore = stream(); });  // refuses an unusable runtime at once
   execute_ = DNNL(*this, primitive_execute);
   wait_ = DNNL(*this, stream_wait);
 }
@@ -78,6 +77,13 @@ void* Library::symbol(const char* name) const {
   if (address == nullptr) address = dlsym(handle_, name);
   if (address == nullptr) throw BackendError(BENCHRNN_FAILED, std::string("libdnnl lacks ") + name);
   return address;
+}
+
+dnnl_stream_t Library::stream() const {
+  thread_local std::map<dnnl_engine_t, dnnl_stream_t> streams;
+  dnnl_stream_t& own = streams[engine_];
+  if (own == nullptr) own = is_cpu_ ? make_cpu_stream(*this) : make_gpu_stream(*this);
+  return own;
 }
 
 bool Library::has(const char* function) const { return dlsym(handle_, function) != nullptr; }
@@ -96,9 +102,9 @@ std::string Library::description() const {
 
 void Library::execute(const_dnnl_primitive_t primitive, const dnnl_exec_arg_t* arguments,
                       size_t count) const {
-  require(execute_(primitive, stream_, static_cast<int>(count), arguments),
-          "dnnl_primitive_execute");
-  require(wait_(stream_), "dnnl_stream_wait");
+  dnnl_stream_t own = stream();
+  require(execute_(primitive, own, static_cast<int>(count), arguments), "dnnl_primitive_execute");
+  require(wait_(own), "dnnl_stream_wait");
 }
 
 }  // namespace benchrnn::onednn

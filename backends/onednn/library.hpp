@@ -28,7 +28,7 @@ void require(dnnl_status_t status, const char* call);
 template <class Pointer>
 using Shared = std::shared_ptr<std::remove_pointer_t<Pointer>>;
 
-// One build of oneDNN, with an engine and a stream on one device. It is never unloaded.
+// One build of oneDNN, with an engine on one device. It is never unloaded.
 class Library {
  public:
   static const Library& of(const benchrnn_device& device);
@@ -45,7 +45,8 @@ class Library {
   [[nodiscard]] const char* isa() const;
   [[nodiscard]] bool is_cpu() const { return is_cpu_; }
   [[nodiscard]] dnnl_engine_t engine() const { return engine_; }
-  [[nodiscard]] dnnl_stream_t stream() const { return stream_; }
+  // The calling thread's.
+  [[nodiscard]] dnnl_stream_t stream() const;
   [[nodiscard]] std::string description() const;
   // Runs a primitive and waits for it.
   void execute(const_dnnl_primitive_t primitive, const dnnl_exec_arg_t* arguments,
@@ -59,7 +60,6 @@ class Library {
   const dnnl_version_t* version_;
   bool is_cpu_;
   dnnl_engine_t engine_ = nullptr;
-  dnnl_stream_t stream_ = nullptr;
   decltype(&dnnl_primitive_execute) execute_ = nullptr;
   decltype(&dnnl_stream_wait) wait_ = nullptr;
 };

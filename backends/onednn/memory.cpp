@@ -62,10 +62,14 @@ size_t size_of(const Library& library, const Layout& layout) {
   return layout ? DNNL(library, memory_desc_get_size)(layout.get()) : 0;
 }
 
-void adopt_strides(const Library& library, const Layout& layout, benchrnn_tensor& tensor) {
+bool is_opaque(const Library& library, const Layout& layout) {
   dnnl_format_kind_t kind = dnnl_format_kind_undef;
   DNNL_CALL(library, memory_desc_query, layout.get(), dnnl_query_format_kind, &kind);
-  if (kind != dnnl_blocked) return;
+  return kind != dnnl_blocked;
+}
+
+void adopt_strides(const Library& library, const Layout& layout, benchrnn_tensor& tensor) {
+  if (is_opaque(library, layout)) return;
   int blocks = 0;
   DNNL_CALL(library, memory_desc_query, layout.get(), dnnl_query_inner_nblks_s32, &blocks);
   if (blocks != 0) return;

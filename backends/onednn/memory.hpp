@@ -20,6 +20,8 @@ Layout any_layout(const Library& library, const benchrnn_tensor& tensor);
 Layout chosen_layout(const Library& library, const Descriptor& descriptor, int argument);
 bool are_equal(const Library& library, const Layout& left, const Layout& right);
 size_t size_of(const Library& library, const Layout& layout);
+// Whether only the library knows the layout, as with weights packed for its GEMM.
+bool is_opaque(const Library& library, const Layout& layout);
 // Gives the tensor the layout's strides, if strides alone describe that layout.
 void adopt_strides(const Library& library, const Layout& layout, benchrnn_tensor& tensor);
 

@@ -67,6 +67,14 @@ void on_threads(const Library& library, const std::function<void()>& work) {
   }
 }
 
+// From 3.13 on, at least, a primitive may run on fewer threads than it was created for.
+bool sees_parallel_regions(const Library& library) {
+  const dnnl_version_t& version = library.version();
+  return kIsX64 && library.is_cpu() && version.cpu_runtime == DNNL_RUNTIME_OMP &&
+         version.minor >= 13 &&
+         library.function<decltype(&omp_in_parallel)>("omp_in_parallel") == &omp_in_parallel;
+}
+
 dnnl_stream_t make_cpu_stream(const Library& library) {
   static OpenMpPool pool;
   dnnl_stream_t stream = nullptr;

@@ -68,11 +68,12 @@ void note_progress() {
 }
 
 void note_tensors(const Operands& operands) {
-  if (published == nullptr) return;
-  published->guard_bytes = operands.style().guard_bytes;
+  if (published == nullptr || current_case < 0) return;
+  Activity::Loaded& loaded = published->loaded[current_case];
+  loaded.guard_bytes = operands.style().guard_bytes;
   for (const ref::Tensor tensor : ref::kTensors) {
     const auto begin = reinterpret_cast<uintptr_t>(operands.bytes(tensor).data());
-    published->tensors[tensor] = {begin, begin + operands.bytes(tensor).size()};
+    loaded.tensors[tensor] = {begin, begin + operands.bytes(tensor).size()};
   }
 }
 

@@ -23,6 +23,11 @@ struct Activity {
   struct Range {
     uintptr_t begin = 0, end = 0;
   };
+  // What a case's backend was last given.
+  struct Loaded {
+    ref::PerTensor<Range> tensors{};
+    uintptr_t guard_bytes = 0;  // around each
+  };
 
   std::atomic<uint64_t> progress = 0;  // grows at every change of phase
   std::array<std::atomic<Phase>, kLargestGroup> phases{};
@@ -32,16 +37,15 @@ struct Activity {
   std::atomic<bool> ran_out_of_memory = false;  // where the exception could not be caught
   Backtrace backtrace;
   std::atomic<uintptr_t> fault_address = 0;
-  ref::PerTensor<Range> tensors{};  // those that the backend was last given
-  uintptr_t guard_bytes = 0;        // around each of them
+  std::array<Loaded, kLargestGroup> loaded{};
 };
 
 // From now on this process reports there. Until then, the calls below do nothing.
 void publish_activity(Activity& activity);
 // Tells the supervisor that long work in the driver is no hang.
 void note_progress();
+// These two are about this thread's case.
 void note_tensors(const Operands& operands);
-// Of this thread's case.
 void note_implementation(std::string_view name);
 
 // While it lives, this thread works on that case of the group, in the driver.

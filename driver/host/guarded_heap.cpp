@@ -1,6 +1,7 @@
 #include "driver/host/guarded_heap.hpp"
 
 #include <dlfcn.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <array>
@@ -20,32 +21,45 @@ struct Slot {
   Buffer* buffer = nullptr;
 };
 
+void* address_in(const Slot& slot) { return slot.address; }
+
+// One thread's guarded allocations. Any thread may free them.
+struct Heap {
+  std::atomic<int> in_use = 0;
+  std::atomic<bool> is_damaged = false;
+  std::array<Slot, 8> slots;
+};
+
 // free() can reach nothing but globals, and may be called before and after their constructors run.
-constinit std::array<Slot, 8> slots;
-constinit std::atomic<int> slots_in_use = 0;
-constinit std::atomic<bool> is_damaged = false;
+constinit std::array<Heap, kMostLoadingThreads> heaps;
 constinit thread_local const BufferStyle* guarding = nullptr;
+constinit thread_local Heap* guarded_heap = nullptr;
+
+Heap& own_heap() { return heaps.at(omp_get_thread_num()); }
 
 // Null if it cannot be guarded.
 [[maybe_unused]] void* allocate_guarded(size_t alignment, size_t bytes) noexcept try {
   if (guarding == nullptr || bytes < kPage || alignment > kPage) return nullptr;
-  auto* slot = std::ranges::find(slots, nullptr, [](const Slot& it) { return it.address.load(); });
+  auto& [in_use, is_damaged, slots] = *guarded_heap;
+  auto* slot = std::ranges::find(slots, nullptr, address_in);
   if (slot == slots.end()) return nullptr;
   slot->buffer = new Buffer(bytes, alignment, *guarding);
   slot->buffer->fill_with_poison();
-  ++slots_in_use;
+  ++in_use;
   return slot->address = slot->buffer->bytes().data();
 } catch (const std::bad_alloc&) {
   return nullptr;
 }
 
 [[maybe_unused]] bool free_guarded(void* address) noexcept {
-  if (slots_in_use.load(std::memory_order_relaxed) == 0 || address == nullptr) return false;
-  for (Slot& slot : slots) {
-    if (slot.address != address) continue;
-    const Buffer* buffer = slot.buffer;
-    slot.address = nullptr;
-    --slots_in_use;
+  if (address == nullptr) return false;
+  for (auto& [in_use, is_damaged, slots] : heaps) {
+    if (in_use.load(std::memory_order_relaxed) == 0) continue;
+    auto* slot = std::ranges::find(slots, address, address_in);
+    if (slot == slots.end()) continue;
+    const Buffer* buffer = slot->buffer;
+    slot->address = nullptr;
+    --in_use;
     if (!buffer->are_bands_intact()) is_damaged = true;
     delete buffer;
     return true;
@@ -69,11 +83,15 @@ Function* next_definition(const char* name) noexcept {
 
 }  // namespace
 
-GuardedHeap::GuardedHeap(const BufferStyle& style) { guarding = &style; }
+GuardedHeap::GuardedHeap(const BufferStyle& style) {
+  guarding = &style;
+  guarded_heap = &own_heap();
+}
 
 GuardedHeap::~GuardedHeap() { guarding = nullptr; }
 
 bool take_heap_damage() {
+  auto& [in_use, is_damaged, slots] = own_heap();
   for (const Slot& slot : slots) {
     if (slot.address == nullptr || slot.buffer->are_bands_intact()) continue;
     is_damaged = true;

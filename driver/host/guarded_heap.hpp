@@ -6,6 +6,9 @@
 
 namespace benchrnn {
 
+// Only OpenMP's threads with a number below this may load a backend.
+inline constexpr int kMostLoadingThreads = 8;
+
 // While it lives, this thread's aligned allocations of a page or more are guarded.
 class GuardedHeap {
  public:
@@ -14,7 +17,8 @@ class GuardedHeap {
   ~GuardedHeap();
 };
 
-// Whether a guarded allocation has been written out of bounds since the last call.
+// Whether one of this thread's guarded allocations has been written out of bounds since the last
+// call.
 bool take_heap_damage();
 
 }  // namespace benchrnn

@@ -196,8 +196,8 @@ void Pool::take_results(Worker& worker, std::vector<Result> results) {
   }
 }
 
-// Whether other cases may have taken the memory that this one lacks. It then stays without a
-// result.
+// Whether other cases may have taken this one's memory, or ended its worker. It then stays without
+// a result, and runs again alone.
 bool Pool::retries_alone(Worker& worker, int64_t index) {
   const auto holds_memory = [&](const Worker& it) {
     return it.is_used || it.group.size() > (&it == &worker ? 1 : 0);
@@ -227,7 +227,8 @@ void Pool::replace(Worker& worker, double timeout) {
     const int64_t first = unfinished == worker.group.end() ? 0 : unfinished - worker.group.begin();
     const int64_t index = death.culprit < 0 ? first : death.culprit;
     const Task& task = worker.group.at(index);
-    if (task.source && !(death.may_lack_memory && retries_alone(worker, index))) {
+    const bool is_in_doubt = death.may_lack_memory || death.is_ambiguous;
+    if (task.source && !(is_in_doubt && retries_alone(worker, index))) {
       Result result = result_of(death, *task.source, threads_);
       result.index = index;
       result.milliseconds = 1e3 * timeout;

@@ -19,8 +19,8 @@ struct Task {
   std::vector<std::string> words;
   std::function<void(Result)> deliver;  // called in no particular order
   bool only_describe = false;
-  // It has run out of memory in a worker that earlier cases may have filled. It now runs alone,
-  // and all workers are new.
+  // It has run out of memory or lost its worker, and other cases may be to blame. It now runs
+  // alone, and all workers are new.
   bool needs_new_workers = false;
 };
 

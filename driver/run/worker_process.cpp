@@ -71,6 +71,15 @@ std::string cause_of(int status) {
   return names.contains(signal) ? names.at(signal) : fmt::format("signal {}", signal);
 }
 
+std::optional<ref::Tensor> overrun_tensor(const Activity::Loaded& loaded, uintptr_t address) {
+  const auto guard = std::max<uintptr_t>(loaded.guard_bytes, page_size());
+  for (const ref::Tensor tensor : ref::kTensors) {
+    const auto [begin, end] = loaded.tensors[tensor];
+    if (begin != 0 && address >= begin - guard && address < end + guard) return tensor;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 WorkerProcess::WorkerProcess(bool is_for_timing) {
@@ -106,21 +115,11 @@ int WorkerProcess::reap() {
   return status;
 }
 
-std::optional<ref::Tensor> WorkerProcess::overrun_tensor() const {
-  const uintptr_t address = activity_->fault_address;
-  const auto guard = std::max<uintptr_t>(activity_->guard_bytes, sysconf(_SC_PAGESIZE));
-  for (const ref::Tensor tensor : ref::kTensors) {
-    const auto [begin, end] = activity_->tensors[tensor];
-    if (begin != 0 && address >= begin - guard && address < end + guard) return tensor;
-  }
-  return std::nullopt;
-}
-
 Death WorkerProcess::bury(double timeout) {
   const std::string cause = cause_of(reap());
   const auto& phases = activity_->phases;
-  const auto* active =
-      std::ranges::find_if(phases, [](Phase phase) { return phase != Phase::idle; });
+  const auto is_active = [](Phase phase) { return phase != Phase::idle; };
+  const auto* active = std::ranges::find_if(phases, is_active);
   if (activity_->crashed_case >= 0) active = &phases[activity_->crashed_case];
   const bool is_between_cases = active == phases.end();
   constexpr std::array kSides{"driver", "driver", "backend", "baseline of --against"};
@@ -137,11 +136,14 @@ Death WorkerProcess::bury(double timeout) {
   death.may_lack_memory = activity_->ran_out_of_memory || (cause == "SIGKILL" && timeout == 0);
   death.driver_lacks_memory =
       activity_->ran_out_of_memory && (is_between_cases || *active == Phase::driver);
+  death.is_ambiguous = activity_->crashed_case < 0 && std::ranges::count_if(phases, is_active) > 1;
+  const Activity::Loaded loaded =
+      is_between_cases ? Activity::Loaded() : activity_->loaded[culprit];
   if (timeout > 0) {
     death.reason = fmt::format("timed out: no progress for {:g} s", timeout);
     death.fault = "timeout";
-  } else if (const auto tensor = overrun_tensor()) {
-    const bool is_before = activity_->fault_address < activity_->tensors[*tensor].begin;
+  } else if (const auto tensor = overrun_tensor(loaded, activity_->fault_address)) {
+    const bool is_before = activity_->fault_address < loaded.tensors[*tensor].begin;
     death.place += (is_before ? ", before the start of " : ", past the end of ") + name_of(*tensor);
     death.fault = "overrun:" + name_of(*tensor);
   } else if (cause == "SIGKILL") {

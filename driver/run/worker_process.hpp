@@ -19,6 +19,7 @@ struct Death {
   std::vector<std::string> backtrace;
   std::string implementation;
   bool may_lack_memory = false, driver_lacks_memory = false;
+  bool is_ambiguous = false;  // several cases were running, and `culprit` is only the first
 };
 
 class WorkerProcess {
@@ -36,7 +37,6 @@ class WorkerProcess {
 
  private:
   int reap();
-  [[nodiscard]] std::optional<ref::Tensor> overrun_tensor() const;
 
   pid_t pid_ = 0;
   std::optional<Channel> channel_;

@@ -1,9 +1,10 @@
-// Creating, compiling, filling and checking a small case cannot use a second thread, so those
-// stages overlap those of other cases. The primitives run one at a time, each on all the threads.
+// Most stages of a small case cannot use a second thread, so they overlap those of other cases. The
+// run that is compared with the reference has all the threads to itself.
 #include "driver/worker/group.hpp"
 
 #include <omp.h>
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <mutex>
@@ -13,6 +14,7 @@
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/regions.hpp"
 #include "driver/host/activity.hpp"
+#include "driver/host/guarded_heap.hpp"
 #include "driver/worker/heap.hpp"
 #include "driver/worker/job.hpp"
 
@@ -28,15 +30,18 @@ class Group {
   }
 
   void run() {
-    if (count_ == 1 || omp_get_max_threads() == 1) {
+    if (omp_get_max_threads() == 1) {
       // One case after another keeps its data in the caches.
       for (int at = 0; at < count_; ++at) {
-        for (const Stage stage : kJobStages) advance(at, stage);
+        advance(at, &Job::run_stages);
         advance(at, &Job::release);
       }
     } else {
       set_up();
+      load_side_by_side(&Job::run_decoy);
       in_turn(&Job::execute);
+      load_side_by_side(&Job::run_again);
+      in_turn(&Job::repeat);
       judge_side_by_side();
       in_turn(&Job::diagnose);
       in_turn(&Job::release);
@@ -70,7 +75,17 @@ class Group {
     for (int at = 0; at < count_; ++at) advance(at, stage);
   }
 
+  // A case that is alone takes this way too, so that its repro line runs as it did in its group.
+  void load_side_by_side(Stage stage) {
+    if (std::ranges::none_of(jobs_, &Job::is_split)) return;
+    std::atomic<int> taken = 0;
+#pragma omp parallel
+    for (int at = 0; omp_get_thread_num() < kMostLoadingThreads && (at = taken++) < count_;)
+      advance(at, stage);
+  }
+
   void judge_side_by_side() {
+    if (count_ == 1) return in_turn(&Job::judge);
 #pragma omp parallel for schedule(dynamic)
     for (int at = 0; at < count_; ++at) advance(at, &Job::judge);
   }
@@ -78,6 +93,10 @@ class Group {
   // Inside a parallel region oneDNN would plan for one thread, so the helpers are plain threads.
   // Compilers slow each other down, so this thread fills before it joins them.
   void set_up() {
+    if (count_ == 1) {
+      for (const Stage stage : {&Job::create, &Job::compile, &Job::fill}) in_turn(stage);
+      return;
+    }
     const int threads = omp_get_max_threads();
     std::counting_semaphore<> created(0);
     std::atomic<int> compiled = 0, unfilled = count_;

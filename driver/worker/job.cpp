@@ -16,6 +16,7 @@
 #include "driver/model/usage_error.hpp"
 #include "driver/options/words.hpp"
 #include "driver/timing/statistics.hpp"
+#include "driver/worker/cost.hpp"
 #include "driver/worker/verdict.hpp"
 
 namespace benchrnn {
@@ -24,6 +25,12 @@ namespace {
 // Below the first, asking how much memory is free costs more than the case. Past the second, sizes
 // would overflow.
 constexpr double kSurelyFits = 32e6, kSurelyDoesNot = 1e15;
+
+// On several threads, a small case mostly waits at barriers.
+bool gains_by_splitting(const Case& c) {
+  return c.is_checked() && !c.is_timed() && c.picks() == Pick::first && c.rerun == Rerun::small &&
+         is_small(c) && c.create_context.threads == 0 && c.run_context.threads == 0;
+}
 
 // The one call of the checker.
 Verdict compare_with_reference(const Case& c, const ref::Problem& problem, const Operands& operands,
@@ -123,6 +130,7 @@ void Job::create() {
     if (case_.is_timed()) measured.create_ms = stopwatch.milliseconds();
     measured.implementation = primitive_->implementation();
     measured.threads = primitive_->threads();
+    is_split_ = plan.is_reentrant != 0 && measured.threads > 1 && gains_by_splitting(case_);
     measured.workspace_bytes = static_cast<int64_t>(plan.workspace_bytes);
     measured.scratch_bytes = static_cast<int64_t>(plan.scratch_bytes);
     if (case_.refuses_reference_implementation &&
@@ -163,13 +171,44 @@ void Job::fill() {
   });
 }
 
+void Job::load_in_region(void (Runs::*load)()) {
+  if (!is_split()) return;
+  stage([&] { std::invoke(load, *runs_); });
+  // A load that was never stored may hold memory that belongs to this thread.
+  if (has_verdict_) release();
+}
+
+void Job::run_decoy() { load_in_region(&Runs::run_decoy); }
+
 void Job::execute() {
   if (!runs_) return;
   stage([&] {
-    runs_->execute();
+    if (is_split_) return runs_->run_real();
+    runs_->run_decoy();
+    runs_->run_real();
+    runs_->run_again();
+    runs_->require_repeatable();
     if (!case_.is_checked()) reach(case_.mode == Mode::bitwise ? Status::passed : Status::executed);
   });
   check_threads();
+}
+
+void Job::run_again() { load_in_region(&Runs::run_again_on_one_thread); }
+
+// One thread may add in another order than several, so its results are never judged.
+void Job::repeat() {
+  if (!is_split() || !runs_->do_results_differ()) return;
+  stage([&] {
+    runs_->run_again();
+    runs_->require_repeatable();
+  });
+  check_threads();
+}
+
+void Job::run_stages() {
+  for (const auto next : {&Job::create, &Job::compile, &Job::fill, &Job::run_decoy, &Job::execute,
+                          &Job::run_again, &Job::repeat, &Job::judge, &Job::diagnose})
+    (this->*next)();
 }
 
 void Job::check(const Operands& operands, const Filling& filling) {

@@ -15,12 +15,16 @@ class Job {
   // `tried` names implementations to pass over.
   explicit Job(Case c, std::vector<std::string> tried = {});
 
-  // In this order, but for compile and fill. A stage does nothing once the case has its verdict,
-  // and throws nothing.
+  // The stages, in this order but for compile and fill. A stage does nothing once the case has its
+  // verdict, and throws nothing.
   void create();
   void compile();  // on any thread
   void fill();     // on any thread
+  // For a case that is not split, execute() does the work of all four.
+  void run_decoy();  // inside a parallel region
   void execute();
+  void run_again();  // inside a parallel region
+  void repeat();
   void judge();  // on any thread
   // Finds out whether wrong results come from an earlier load or run.
   void diagnose();
@@ -28,8 +32,12 @@ class Job {
   void time(Job* baseline, double risk);
   // Notes that the baseline did not pass.
   void go_without(const Job& baseline);
+  // Every stage in turn, for a job that is in no group.
+  void run_stages();
   void release() { primitive_.reset(); }
 
+  // Whether only load 2 has all the threads. Loads 1 and 3 then have one, beside other cases.
+  [[nodiscard]] bool is_split() const { return is_split_ && runs_; }
   [[nodiscard]] Result& result() { return result_; }
   // Whether it has failed, and no stage will add to the result.
   [[nodiscard]] bool has_failed() const { return is_failure(result_.status) && !runs_; }
@@ -38,6 +46,7 @@ class Job {
 
  private:
   void stage(const std::function<void()>& work);
+  void load_in_region(void (Runs::*load)());
   // Records how far the case has come. Later stages may still fail it.
   void reach(Status status, std::string reason = {});
   void conclude(Status status, std::string reason, std::vector<std::string> faults = {});
@@ -58,11 +67,8 @@ class Job {
   std::optional<TimedPrimitive> timed_;
   double needed_bytes_ = 0;
   const Operands* wrong_ = nullptr;  // the results that are to be diagnosed
-  bool was_checked_ = false, has_verdict_ = false;
+  bool was_checked_ = false, has_verdict_ = false, is_split_ = false;
   Result result_;
 };
-
-inline constexpr std::array kJobStages{&Job::create,  &Job::compile, &Job::fill,
-                                       &Job::execute, &Job::judge,   &Job::diagnose};
 
 }  // namespace benchrnn

@@ -40,7 +40,7 @@ std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
   while (true) {
     if (best && holds_one) best->release();
     auto job = std::make_unique<Job>(c, tried);
-    for (const auto stage : kJobStages) ((*job).*stage)();
+    job->run_stages();
     if (c.picks() != Pick::first && c.is_timed()) job->time(nullptr, 0);
     const Result& result = job->result();
     const std::string name = result.measured.implementation;

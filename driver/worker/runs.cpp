@@ -70,27 +70,11 @@ Operands Runs::filled(const BufferStyle& style) const {
   return operands;
 }
 
-void Runs::execute() {
-  if (has_decoy()) {
-    run_decoy();
-    if (!has_second_buffers(case_) && !repeats_second_) first_.move_to_front();
-    first_.reset_outputs(filling_.initial_gradients);
-  }
-  primitive_.execute(first_);
-  require_undamaged(first_);
-  if (!has_second_buffers(case_) && !repeats_second_) return;
-  add_second_buffers();
-  run_second(*second_);
-  require_undamaged(*second_);
-  compare();
-  // The next case takes the same memory while it is still in the caches.
-  if (!do_results_differ_) second_.reset();
-}
-
 // Whatever the backend keeps from this load makes the next one's results wrong. If its results show
 // before store(), a second run here also shows what it carries from run to run. Otherwise that is
 // left to the second buffers.
 void Runs::run_decoy() {
+  if (!has_decoy()) return;
   first_.toggle_decoy();
   primitive_.load(first_);
   primitive_.run_passes();
@@ -110,7 +94,11 @@ void Runs::run_decoy() {
   primitive_.store();
   first_.toggle_decoy();
   require_undamaged(first_);
+  if (!has_second_buffers(case_) && !repeats_second_) first_.move_to_front();
+  first_.reset_outputs(filling_.initial_gradients);
 }
+
+void Runs::run_real() { primitive_.execute(first_); }
 
 void Runs::require_steady_decoy() const {
   if (!unsteady_) return;
@@ -130,29 +118,48 @@ void Runs::run_second(const Operands& operands) {
   primitive_.store();
 }
 
+void Runs::run_again() {
+  require_undamaged(first_);
+  if (!has_second_buffers(case_) && !repeats_second_) return;
+  add_second_buffers();
+  run_second(*second_);
+  require_undamaged(*second_);
+  different_ = first_.find_difference(*second_);
+  // The next case takes the same memory while it is still in the caches.
+  if (!different_) second_.reset();
+}
+
 // Results that differ only through their buffers' places or poison are each compared with the
 // reference.
-void Runs::compare() {
-  const auto different = first_.find_difference(*second_);
-  if (!different) return;
+void Runs::require_repeatable() {
+  if (!different_) return;
   if (case_.is_checked() && !primitive_.must_repeat()) {
     // A large case runs its reference again only for a pass that has run again.
-    do_results_differ_ =
-        has_second_buffers(case_) || case_.overwrites() || !is_gradient(*different);
+    if (has_second_buffers(case_) || case_.overwrites() || !is_gradient(*different_)) return;
+    different_.reset();
+    second_.reset();
     return;
   }
-  const auto repeats = [&](const Operands& earlier) {
+  require_repeat(*second_);
+  require_repeat(first_);
+}
+
+void Runs::run_again_on_one_thread() {
+  run_again();
+  if (different_ && primitive_.must_repeat()) require_repeat(*second_);
+}
+
+void Runs::require_repeat(const Operands& earlier) {
+  if (case_.is_checked()) {
     const Operands again = filled(earlier.style());
     &earlier == &first_ ? primitive_.execute(again) : run_second(again);
-    return !again.find_difference(earlier);
-  };
-  do_results_differ_ = true;
-  if (!case_.is_checked() || !repeats(*second_) || !repeats(first_))
-    throw Fault("unrepeatable", name_of(*different) + " differs from run to run");
+    if (!again.find_difference(earlier)) return;
+  }
+  throw Fault("unrepeatable", name_of(*different_) + " differs from run to run");
 }
 
 std::vector<const Operands*> Runs::results() const {
-  if (do_results_differ_) return {&first_, &*second_};
+  if (different_) return {&first_, &*second_};
   return {&first_};
 }
 

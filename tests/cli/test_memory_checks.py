@@ -78,3 +78,19 @@ def test_the_decoy_is_gone_before_the_checked_run(benchrnn, tmp_path):
     benchrnn("--rerun=never", *words, "--rerun=small", *words, "--json=run", cwd=tmp_path)
     ratios = [record.get("error_ratio") for record in read_records(tmp_path / "run")]
     assert (len(ratios), ratios[:3]) == (6, ratios[3:])
+
+
+@pytest.mark.parametrize("problems", ["--mb=5", "--mb=1,2,3"])
+@pytest.mark.parametrize(("threads", "status"), [(3, "FAILED"), (1, "PASSED")])
+def test_only_results_on_all_the_threads_are_judged(faulty, problems, threads, status):
+    words = ["--prop=FWD_I,BWD_DW", problems, SMALL]
+    run = faulty("wrong_on_threads", *words, OMP_NUM_THREADS=3, BENCHRNN_FAULT_SIZE=threads)
+    assert set(run.statuses) == {status}
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is reentrant only on x86")
+@pytest.mark.parametrize(("rerun", "runs"), [("small", 6), ("always", 4)])
+def test_load_3_is_made_again_if_one_thread_gives_other_bits(faulty, rerun, runs):
+    variables = {"OMP_NUM_THREADS": 2, "BENCHRNN_FAULT_SIZE": 1, "ONEDNN_VERBOSE": 1}
+    run = faulty("wrong_on_threads", f"--rerun={rerun}", SMALL, **variables)
+    assert run.output.count(",exec,cpu,rnn,") == runs

@@ -246,7 +246,8 @@ typedef struct {
    * In 16 bits the bound then grows as the root of the number of steps. */
   int32_t rounds_gradients_by_step;
   /* A load, its runs and its store may also be made inside an OpenMP parallel region, by any one
-   * thread, while the region's other threads do so for other instances. */
+   * thread, while the region's other threads do so for other instances. If one of those calls
+   * fails, the same thread calls destroy. */
   int32_t is_reentrant;
 } benchrnn_plan;
 

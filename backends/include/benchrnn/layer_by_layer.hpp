@@ -179,6 +179,7 @@ class LayerByLayer {
     plan.workspace_bytes += before.workspace_bytes;
     plan.scratch_bytes += before.scratch_bytes;
     plan.copy_bytes += before.copy_bytes;
+    if (index > 0 && before.is_reentrant == 0) plan.is_reentrant = 0;
     for (int id = 0; id < BENCHRNN_TENSOR_COUNT; ++id) {
       benchrnn_tensor& whole = problem_.tensors[id];
       const benchrnn_tensor& chosen = layers_[index].problem.tensors[id];

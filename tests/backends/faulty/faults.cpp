@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cfenv>
 #include <chrono>
 #include <csignal>
@@ -148,6 +149,14 @@ void round_down_in_other_threads() {
   if (std::this_thread::get_id() != caller) std::fesetround(FE_DOWNWARD);
 }
 
+// If a parallel region that it starts has so many threads.
+void spoil_on_threads(Subject& it) {
+  std::atomic<int> threads = 0;
+#pragma omp parallel
+  ++threads;
+  if (threads == fault_size()) spoil(it, BENCHRNN_DST_LAYER);
+}
+
 // So many bytes for each problem.
 void leak(Subject& it) {
   if (it.loads > 1 || it.runs > 0) return;
@@ -164,6 +173,7 @@ constexpr auto faults = std::to_array<Fault>({
     {"broken", after<[] { throw benchrnn::BackendError(BENCHRNN_BROKEN, "broken on purpose"); }>},
     {"chatter", after<chatter>},
     {"wrong", after<[](Subject& it) { spoil(it, BENCHRNN_DST_LAYER); }>},
+    {"wrong_on_threads", after<spoil_on_threads>},
 
     {"stray_read",
      after<[](Subject& it) { [[maybe_unused]] const std::byte seen = stray_byte(it); }>},

@@ -83,11 +83,9 @@ void add_scratch(Site& site) {
   site.target().set(index, site.target().get(index) + leftover);
 }
 
-// Any two consecutive runs differ, whether or not they share an instance.
+// Any two consecutive runs differ.
 void vary_between_runs(Site& site) {
-  static bool odd_run = false;
-  odd_run = !odd_run;
-  if (odd_run) flip_last_bit(site.target().address(site.element()));
+  if (site.earlier_loads % 2 == 0) flip_last_bit(site.target().address(site.element()));
 }
 
 }  // namespace memory_bugs

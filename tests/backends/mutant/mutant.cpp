@@ -79,7 +79,8 @@ class Mutant {
               scratch_,
               bug_->target,
               bug_->backward_only ? role::backward_output : role::output,
-              Draw(text_setting("BENCHRNN_MUTANT_SEED") + bug_->name, problem_)};
+              Draw(text_setting("BENCHRNN_MUTANT_SEED") + bug_->name, problem_),
+              loads_++};
     if (bug_->kind->harm == Harm::behaviour) {
       bug_->kind->plant(site);
       return;
@@ -126,6 +127,7 @@ class Mutant {
   WrappedBackend wrapped_;
   TensorViews tensors_;
   Snapshot loaded_;
+  int loads_ = 0;
   std::span<std::byte> scratch_;
 };
 

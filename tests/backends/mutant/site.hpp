@@ -40,6 +40,7 @@ struct Site {
   int id;                        // of the target tensor
   unsigned spoiled_roles;        // the outputs that adopt() replaces
   Draw draw;
+  int earlier_loads;
 };
 
 using Plant = std::function<void(Site&)>;
