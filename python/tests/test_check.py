@@ -67,16 +67,22 @@ def test_a_mistake_is_caught_at_the_defaults(tmp_path, monkeypatch, mistake, tex
     assert all(text in message for text in texts), message
 
 
-@pytest.mark.parametrize("place", range(4))
-def test_a_wrong_output_names_its_gate(place):
-    class OffInOneGate(PlainLSTM):
-        def cell(self, from_input, *others):
-            gates = list(from_input.chunk(4, dim=1))
-            gates[place] = 1.5 * gates[place]
-            return super().cell(torch.cat(gates, dim=1), *others)
+@pytest.mark.parametrize(
+    ("base", "gates"),
+    [(PlainLSTM, ["input", "forget", "cell", "output"]), (PlainGRU, ["reset", "update", "new"])],
+)
+def test_a_wrong_output_names_its_gate(base, gates):
+    def with_extra_bias(place):
+        class Biased(base):
+            def cell(self, from_input, *others):
+                sums = list(from_input.chunk(len(gates), dim=1))
+                sums[place] = sums[place] + 1
+                return super().cell(torch.cat(sums, dim=1), *others)
 
-    gate = ["input", "forget", "cell", "output"][place]
-    assert f"Look first at the {gate} gate:" in failure_of(OffInOneGate, passes="inference")
+        return Biased
+
+    for place, gate in enumerate(gates):
+        assert f"Look first at the {gate} gate:" in failure_of(with_extra_bias(place), **SMALL)
 
 
 def test_a_long_check_shows_its_progress(monkeypatch, capsys):

@@ -100,7 +100,8 @@ def causes(harness: Harness, smallest: Record) -> list[str]:
     has_wrong_output = any(it["tensor"] in NAMES for it in smallest.get("wrong_tensors", []))
     if gates := has_wrong_output and suspect_gates(harness, words):
         named = f"the {' and '.join(gates)} gate{'s' * (len(gates) > 1)}"
-        found.append(f"Look first at {named}: with zero weights and biases there, it passes.")
+        them = "them" if len(gates) > 1 else "it"
+        found.append(f"Look first at {named}: the problem passes if a large bias saturates {them}.")
     return found
 
 

@@ -1,7 +1,7 @@
 """Finds the gate behind a wrong output, which mixes all the gates.
 
-A gate whose weights and biases are zero is a constant. If the kernel passes then, the fault is in
-how it computes or uses that gate.
+A gate with zero weights and a large bias is saturated, so an error in its sum has no effect. If the
+kernel passes then, the fault is in that gate.
 """
 
 import itertools
@@ -13,8 +13,7 @@ from benchrnn._call import CELLS, Cell
 from benchrnn._harness import Harness
 from benchrnn._program import of_type
 
-# A candidate of zero also hides the gates that multiply it.
-CANDIDATES = ("cell", "new")
+SATURATING_BIAS = 30
 
 
 def suspect_gates(harness: Harness, case: str) -> list[str]:
@@ -22,32 +21,34 @@ def suspect_gates(harness: Harness, case: str) -> list[str]:
     cell = CELLS[harness.kernel.like or "RNN"]
     if len(cell.gates) == 1:
         return []
+    # The empty set comes first: if that passes, the failure does not repeat.
     trials = [it for count in range(3) for it in itertools.combinations(cell.gates, count)]
     with tempfile.TemporaryDirectory(prefix="benchrnn-") as name:
         dump = Path(name, "dump")
         harness.run([], [f"--dump={shlex.quote(str(dump))} {case}"])
+        if not (dump / "bias.npy").exists():
+            return []
         files = [Path(name, f"{number}.npz") for number in range(len(trials))]
         for gates, file in zip(trials, files, strict=True):
-            save_without(gates, cell, dump, file)
+            save_saturated(gates, cell, dump, file)
         cases = [f"--data={shlex.quote(str(file))} {case}" for file in files]
         records = of_type("case", harness.run(["--fail-fast=false"], cases))
     cures = [it for it, record in zip(trials, records, strict=True) if record["status"] == "PASSED"]
     fewest = [it for it in cures if len(it) == len(cures[0])]
-    likely = [it for it in fewest if not set(it) & set(CANDIDATES)] or fewest
+    # Saturating a GRU's new gate also hides its reset gate.
+    likely = [it for it in fewest if "new" not in it] or fewest
     return list(likely[0]) if len(likely) == 1 else []
 
 
-def save_without(gates: tuple[str, ...], cell: Cell, dump: Path, file: Path) -> None:
-    """Saves the dump's parameters, with zeros for those gates."""
+def save_saturated(gates: tuple[str, ...], cell: Cell, dump: Path, file: Path) -> None:
+    """Saves the dump's parameters, with those gates saturated."""
     import numpy as np
 
     places = [cell.order[cell.gates.index(gate)] for gate in gates]
-    arrays = {}
-    for name in ("weights_layer", "weights_iter", "bias"):
-        if not (dump / f"{name}.npy").exists():
-            continue
-        values = arrays[name] = np.load(dump / f"{name}.npy")
+    names = ("weights_layer", "weights_iter", "bias")
+    arrays = {name: np.load(dump / f"{name}.npy") for name in names}
+    for values in arrays.values():
         values[..., places, :] = 0
-        if name == "bias" and "new" in gates:
-            values[..., 3, :] = 0  # the candidate's recurrent bias
+    # An update gate of 1 would keep the old state, and hide the other gates.
+    arrays["bias"][..., places, :] = -SATURATING_BIAS if "update" in gates else SATURATING_BIAS
     np.savez(file, **arrays)

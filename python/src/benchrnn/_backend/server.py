@@ -75,7 +75,9 @@ def supervise(requests: socket.socket, descriptor: int, output: int, is_timed: b
 
     def serve() -> None:
         faulthandler.enable(all_threads=False)
-        Session(is_timed).serve(worker)
+        # The worker may be stopped at any time, as by --fail-fast.
+        with contextlib.suppress(ConnectionError):
+            Session(is_timed).serve(worker)
 
     def kill_at_hang_up() -> None:
         poll = select.poll()
