@@ -10,6 +10,17 @@
 #include "ref/pieces.hpp"
 
 namespace benchrnn {
+namespace {
+
+// One call is cheaper than a fault for each page. Before Linux 5.14 it fails, and does no harm.
+void populate(std::span<std::byte> pages) {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack
+  ref::in_pieces(std::ssize(pages), 2 << 20, [&](int64_t first, int64_t last) {
+    madvise(pages.data() + first, last - first, kPopulateWrite);
+  });
+}
+
+}  // namespace
 
 Buffer::Buffer(size_t bytes, size_t alignment, const BufferStyle& style)
     : region_(take_region(bytes, style.guard_bytes, !style.is_for_timing)), poison_(style.poison) {
@@ -19,6 +30,7 @@ Buffer::Buffer(size_t bytes, size_t alignment, const BufferStyle& style)
   if (style.is_tight && slack > 0) {
     if (mprotect(region_.bytes.data(), slack, PROT_NONE) == 0) closed_bytes_ = slack;
   }
+  if (style.is_for_timing) populate(region_.bytes);
   poison_bands();
 }
 
