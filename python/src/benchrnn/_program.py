@@ -1,6 +1,5 @@
 """Runs the benchrnn program, and reads its JSON report."""
 
-import contextlib
 import fcntl
 import importlib.util
 import json
@@ -10,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -119,10 +119,14 @@ def run(
 
 
 def wait_for(process: "subprocess.Popen[bytes]", report: Path, progress: Progress | None) -> int:
+    # Popen.wait with a timeout polls, and so returns up to 50 ms late.
+    waiter = threading.Thread(target=process.wait, daemon=True)
     try:
+        waiter.start()
         while True:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                return process.wait(PROGRESS_SECONDS if progress else None)
+            waiter.join(PROGRESS_SECONDS)
+            if process.returncode is not None:
+                return process.returncode
             if progress is not None and report.exists():
                 progress(report.read_bytes().count(b'{"type":"case"'))
     finally:
