@@ -5,8 +5,8 @@ A driver's own time is its wall time less the time that benchdnn says the primit
 """
 
 import argparse
-import os
 import re
+import shlex
 import statistics
 import subprocess
 import time
@@ -60,11 +60,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchdnn", help="the path of a benchdnn binary")
     parser.add_argument("batches", nargs="+", type=Path)
-    parser.add_argument("--benchrnn", type=Path, default=PROGRAM)
+    parser.add_argument(
+        "--benchrnn",
+        nargs="+",
+        default=[shlex.quote(str(PROGRAM))],
+        help="each a program, with any options",
+    )
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    ours = [str(options.benchrnn)]
-    commands = [[options.benchdnn], ours, [*ours, f"--jobs={len(os.sched_getaffinity(0))}"]]
+    commands = [[options.benchdnn], *map(shlex.split, options.benchrnn)]
     print("targets:", TARGETS)
     for batch in options.batches:
         rounds = [
@@ -80,13 +84,13 @@ def main() -> None:
         peer = medians[0]
         floor = statistics.median(primitive_seconds(runs[0]) for runs in rounds)
         for command, usage in zip(commands, medians, strict=True):
-            name = " ".join([Path(command[0]).name, *command[1:]])
             print(
-                f"{batch.name:20} {name:20}"
+                f"{batch.name:20}"
                 f" {usage.seconds:6.2f} s {usage.seconds / peer.seconds:6.3f}"
                 f"  own {usage.seconds - floor:6.2f} s"
                 f" {(usage.seconds - floor) / (peer.seconds - floor):6.3f}"
-                f" {usage.megabytes:7.0f} MB {usage.megabytes / peer.megabytes:5.2f}",
+                f" {usage.megabytes:7.0f} MB {usage.megabytes / peer.megabytes:5.2f}"
+                f"  {shlex.join(command)}",
                 flush=True,
             )
 

@@ -5,9 +5,11 @@ That test runs torch.nn.LSTM forward and backward, does the same in float64, and
 It needs a Python with PyTorch and the benchrnn package.
 """
 
+import argparse
 import contextlib
 import copy
 import io
+import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
@@ -47,6 +49,9 @@ def seconds(work: Callable[[], object]) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--benchdnn", help="the path of a benchdnn binary, to time that too")
+    benchdnn = parser.parse_args().benchdnn
     # The first calls start the servers.
     for width, steps, rows in [SIZES[0], *SIZES]:
         keywords = dict(PLAIN)
@@ -59,6 +64,9 @@ def main() -> None:
             f"compare {seconds(partial(benchrnn.compare, torch.nn.LSTM, **keywords))}",
             flush=True,
         )
+        if benchdnn:
+            words = ["--rnn", "--alg=VANILLA_LSTM", "--prop=BWD_DW", f"t{steps}mb{rows}sic{width}"]
+            print("  benchdnn", seconds(partial(subprocess.check_output, [benchdnn, *words])))
 
 
 if __name__ == "__main__":

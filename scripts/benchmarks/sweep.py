@@ -10,7 +10,7 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +25,8 @@ SIZES = {
     "small": "--mb=1,3,10 --t=1,4,9 sic7 sic24 sic45 sic90",
     "one row": "l1t120mb1sic700",
     "one step": "l1t1mb5sic1500",
-    "long": "l1t900mb6sic60",
-    "large": "l1t35mb72sic600",
+    "long": "l1t700mb6sic60",
+    "large": "l1t20mb56sic520",
 }
 # Options that benchdnn takes too.
 SHARED = [
@@ -75,10 +75,11 @@ OWN = [
     f"--data=RECORDED {LSTM}",
     f"--from-onnx=MODEL {LSTM}",
 ]
+CLOSE = (0.8, 2.0)  # a ratio between these is measured again
 GROWTH = {
     "steps": ("t200mb16sic128", "t2000mb16sic128"),
     "rows": ("t20mb160sic128", "t20mb1600sic128"),
-    "cases": ("--repeats-per-prb=1000 t3mb4sic24", "--repeats-per-prb=10000 t3mb4sic24"),
+    "cases": ("--repeats-per-prb=300 t3mb4sic24", "--repeats-per-prb=3000 t3mb4sic24"),
 }
 
 
@@ -104,6 +105,7 @@ class Sweep:
     program: str
     benchdnn: str
     rounds: int
+    known: dict[tuple[str, int], float] = field(default_factory=dict)  # benchdnn's seconds
 
     def usage(self, program: str, line: str) -> Usage:
         with tempfile.TemporaryDirectory() as folder:
@@ -121,12 +123,20 @@ class Sweep:
         return usage
 
     def ratio(self, options: str, problems: str) -> float:
+        """The median of several rounds, unless the first is clear."""
         theirs = options.split(" ", 1)[1] if options in OWN else options
-        return statistics.median(
-            self.usage(self.program, f"{options} {problems}").seconds
-            / self.usage(self.benchdnn, f"{theirs} {problems}").seconds
-            for _ in range(self.rounds)
-        )
+        ratios: list[float] = []
+        for turn in range(self.rounds):
+            ours = self.usage(self.program, f"{options} {problems}").seconds
+            ratios.append(ours / self.benchdnn_seconds(f"{theirs} {problems}", turn))
+            if not CLOSE[0] < ratios[0] < CLOSE[1]:
+                break
+        return statistics.median(ratios)
+
+    def benchdnn_seconds(self, line: str, turn: int) -> float:
+        if (line, turn) not in self.known:
+            self.known[line, turn] = self.usage(self.benchdnn, line).seconds
+        return self.known[line, turn]
 
     def beside_benchdnn(self, pattern: str) -> Iterator[float]:
         print("".join(f"{name:>9}" for name in SIZES), " time over benchdnn's")
@@ -161,7 +171,8 @@ def main() -> int:
     sweep = Sweep(str(options.benchrnn), options.benchdnn, options.rounds)
     ratios = list(sweep.beside_benchdnn(options.only))
     mean = statistics.geometric_mean(ratios)
-    print(f"geometric mean {mean:.2f} of {len(ratios)}, highest {max(ratios):.2f}")
+    slower = sum(ratio > 1 for ratio in ratios)
+    print(f"geometric mean {mean:.2f} of {len(ratios)}, {slower} over 1, highest {max(ratios):.2f}")
     if not options.only:
         ratios += sweep.growth()
     return 1 if max(ratios) > 1 else 0
