@@ -11,11 +11,13 @@ from typing import Any
 
 # These are compiled in, so no file in lib/ stands for them.
 HEADER_ONLY = ("nlohmann_json", "onnxruntime-cpp")
+# pugixml's package has its licence only at the end of this header.
+INSTALLED_TEXTS = ("share/licenses/", "include/pugixml.hpp")
 
 
 def texts_of(package: dict[str, Any], prefix: Path) -> list[Path]:
     folder = Path(package["extracted_package_dir"], "info/licenses")
-    installed = [prefix / name for name in package["files"] if name.startswith("share/licenses/")]
+    installed = [prefix / name for name in package["files"] if name.startswith(INSTALLED_TEXTS)]
     return [file for file in [*folder.glob("*"), *installed] if file.is_file()]
 
 
