@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <semaphore>
 #include <thread>
 
 #include "driver/data/memory_limit.hpp"
@@ -20,6 +20,26 @@
 
 namespace benchrnn {
 namespace {
+
+// Not a std::counting_semaphore: in GCC 14 that can lose a wake-up, and sleep for ever.
+class Counter {
+ public:
+  void increment() {
+    const std::scoped_lock lock(mutex_);
+    ++count_;
+    has_grown_.notify_all();
+  }
+
+  void wait_past(int count) {
+    std::unique_lock lock(mutex_);
+    has_grown_.wait(lock, [&] { return count_ > count; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable has_grown_;
+  int count_ = 0;
+};
 
 class Group {
  public:
@@ -50,7 +70,7 @@ class Group {
     for (Job& job : jobs_) {
       if (!is_failure(job.result().status)) results.push_back(std::move(job.result()));
     }
-    if (is_unfit_ || results.empty()) return;
+    if (needs_new_worker_ || results.empty()) return;
     results.back().needs_new_worker = is_short_of_address_space();
     send_(results);
   }
@@ -59,14 +79,14 @@ class Group {
   using Stage = void (Job::*)();
 
   void advance(int at, Stage stage) {
-    if (is_unfit_) return;
-    const std::scoped_lock turn(turns_[at]);
+    if (needs_new_worker_) return;
+    const std::scoped_lock turn(case_mutexes_[at]);
     const WorkingOn working(at);
     const Result& result = jobs_[at].result();
     const bool had_failed = jobs_[at].has_failed();
     (jobs_[at].*stage)();
     if (had_failed || !jobs_[at].has_failed()) return;
-    if (result.needs_new_worker) is_unfit_ = true;
+    if (result.needs_new_worker) needs_new_worker_ = true;
     const std::scoped_lock sending(send_mutex_);
     send_({result});
   }
@@ -90,18 +110,22 @@ class Group {
     for (int at = 0; at < count_; ++at) advance(at, &Job::judge);
   }
 
-  // Inside a parallel region oneDNN would plan for one thread, so the helpers are plain threads.
-  // Compilers slow each other down, so this thread fills before it joins them.
+  // This thread creates the primitives while helpers compile them. Those are plain threads, since
+  // in a parallel region oneDNN would plan for one thread. Compilations slow each other down, so
+  // this thread fills the inputs before it helps with them.
   void set_up() {
     if (count_ == 1) {
       for (const Stage stage : {&Job::create, &Job::compile, &Job::fill}) in_turn(stage);
       return;
     }
     const int threads = omp_get_max_threads();
-    std::counting_semaphore<> created(0);
+    Counter created;
     std::atomic<int> compiled = 0, unfilled = count_;
     const auto compile = [&] {
-      for (int at = 0; created.acquire(), (at = compiled++) < count_;) advance(at, &Job::compile);
+      for (int at = 0; (at = compiled++) < count_;) {
+        created.wait_past(at);
+        advance(at, &Job::compile);
+      }
     };
     const auto fill = [&] {
       omp_set_num_threads(1);
@@ -109,7 +133,7 @@ class Group {
       omp_set_num_threads(threads);
     };
     std::vector<std::jthread> helpers;
-    for (int thread = 1; thread < threads; ++thread) {
+    for (int thread = 1; thread < std::min(threads, count_); ++thread) {
       helpers.emplace_back([&] {
         omp_set_num_threads(threads);
         compile();
@@ -118,19 +142,18 @@ class Group {
     }
     for (int at = 0; at < count_; ++at) {
       advance(at, &Job::create);
-      created.release();
+      created.increment();
     }
-    created.release(threads);
     fill();
     compile();
   }
 
   const ResultSink& send_;
   std::mutex send_mutex_;
-  std::array<std::mutex, kLargestGroup> turns_;
+  std::array<std::mutex, kLargestGroup> case_mutexes_;
   std::deque<Job> jobs_;
   int count_;
-  std::atomic<bool> is_unfit_ = false;
+  std::atomic<bool> needs_new_worker_ = false;
 };
 
 }  // namespace
