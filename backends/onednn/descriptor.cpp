@@ -24,7 +24,7 @@ Attributes pass_attributes(const Library& library, const benchrnn_problem& probl
   Attributes attributes = quantization_attributes(library, problem);
   DNNL_CALL(library, primitive_attr_set_fpmath_mode, attributes.get(), kMath[problem.math]);
   // The library gives live primitives one scratchpad, of the largest's size. Backward could overrun
-  // its own part of that unseen, so the forward pass that serves it keeps out.
+  // its own part of that unseen, so the forward pass before it gets its own.
   if (problem.user_scratchpad != 0 || is_serving) {
     DNNL_CALL(library, primitive_attr_set_scratchpad_mode, attributes.get(),
               dnnl_scratchpad_mode_user);

@@ -18,6 +18,7 @@ void write_matrices(const benchrnn_tensor& shape, const Element* tensor, char* v
   constexpr int64_t kTile = 16;
   const int64_t inputs = shape.dims[2], gates = shape.dims[3], hidden = shape.dims[4];
   const int64_t* strides = shape.strides;
+#pragma omp parallel for if (inputs * hidden > 1 << 16)
   for (int64_t matrix = 0; matrix < shape.dims[1] * gates; ++matrix) {
     const int64_t direction = matrix / gates, gate = matrix % gates;
     const Element* from = tensor + direction * strides[1] + gate * strides[3];

@@ -17,10 +17,10 @@ enum class GuardedEnd : uint8_t { back, front };
 struct BufferStyle {
   GuardedEnd guarded_end = GuardedEnd::back;
   std::byte poison{0xFF};  // NaN in every floating-point type
-  // Then on small pages, as an application has, though huge ones fill faster.
+  // A timed buffer is on small pages, as an application's is. Others are on huge ones, if large.
   bool is_for_timing = false;
   size_t guard_bytes = 0;  // at least, on each side
-  // The guard before it then comes to within a page of it. That costs two system calls.
+  // Brings the front guard to within a page of the buffer, at the cost of two system calls.
   bool is_tight = false;
 };
 

@@ -23,15 +23,15 @@ constexpr size_t kMostIdleBytes = size_t{2} << 30;
 constexpr size_t kKeptSmallBytes = size_t{12} << 20;
 
 // Idle regions of one size. They are taken from the back.
-struct Shelf {
+struct FreeList {
   std::vector<std::byte*> regions;
-  size_t unused = 0;  // how many at the front have lain there since the last release
+  size_t unused = 0;  // how many at the front have not been taken since the last release
 };
 
 struct IdleRegions {
   std::mutex mutex;
   // By their size and their guards', both powers of two.
-  std::map<std::pair<size_t, size_t>, Shelf> small;
+  std::map<std::pair<size_t, size_t>, FreeList> small;
   // A large region is put together from the pages of earlier ones, each piece a mapping of its own.
   std::vector<Bytes> pieces;
   size_t piece_bytes = 0;
@@ -113,11 +113,11 @@ Region take_region(size_t bytes, size_t guard_bytes, bool huge_pages) {
   const size_t guard = std::max(std::bit_ceil(guard_bytes), page_size());
   if (bytes > kHugePage / 2) return {take_large(bytes, guard, huge_pages), guard, huge_pages};
   bytes = std::max(std::bit_ceil(bytes), page_size());
-  Shelf& shelf = idle().small[{bytes, guard}];
-  if (shelf.regions.empty()) return {map_region(bytes, guard, page_size()), guard};
-  const Bytes region(shelf.regions.back(), bytes);
-  shelf.regions.pop_back();
-  shelf.unused = std::min(shelf.unused, shelf.regions.size());
+  FreeList& list = idle().small[{bytes, guard}];
+  if (list.regions.empty()) return {map_region(bytes, guard, page_size()), guard};
+  const Bytes region(list.regions.back(), bytes);
+  list.regions.pop_back();
+  list.unused = std::min(list.unused, list.regions.size());
   return {region, guard};
 }
 
@@ -138,15 +138,15 @@ void return_region(const Region& region) {
 void release_unused_regions() {
   const std::scoped_lock lock(idle().mutex);
   size_t kept = 0;
-  for (auto& [sizes, shelf] : idle().small) {
+  for (auto& [sizes, list] : idle().small) {
     const auto [bytes, guard] = sizes;
-    const size_t keeps = std::min(shelf.unused, (kKeptSmallBytes - kept) / bytes);
+    const size_t keeps = std::min(list.unused, (kKeptSmallBytes - kept) / bytes);
     kept += keeps * bytes;
-    const auto count = static_cast<std::ptrdiff_t>(shelf.unused - keeps);
-    for (std::byte* start : std::span(shelf.regions).first(count))
+    const auto count = static_cast<std::ptrdiff_t>(list.unused - keeps);
+    for (std::byte* start : std::span(list.regions).first(count))
       munmap(start - guard, bytes + 2 * guard);
-    shelf.regions.erase(shelf.regions.begin(), shelf.regions.begin() + count);
-    shelf.unused = shelf.regions.size();
+    list.regions.erase(list.regions.begin(), list.regions.begin() + count);
+    list.unused = list.regions.size();
   }
 }
 

@@ -20,7 +20,7 @@ constexpr size_t kLargestLimitedGroup = 8;
 // A worker that dies between cases is no case's fault, unless it keeps doing so.
 constexpr int kIdleDeathsForgiven = 2;
 
-bool can_share_turn(const Task& task) {
+bool can_join_group(const Task& task) {
   const Case& c = *task.source;
   return !task.only_describe && !task.needs_new_workers && !c.is_timed() &&
          c.picks() == Pick::first && is_small(c) && c.create_context.threads == 0;
@@ -73,7 +73,7 @@ bool Pool::is_exclusive(const Task& task) const {
 }
 
 // OpenMP's idle threads would take the cores from a backend that has threads of its own. So such a
-// comparison runs in the checks' kind of worker, where they spin only briefly.
+// comparison runs in a worker where they spin only briefly, as they do for checking.
 bool Pool::mixes_thread_pools(const Case& c) const {
   return !settings_.against.empty() &&
          with_own_threads_.contains(c.backend) != with_own_threads_.contains(settings_.against);
@@ -100,7 +100,7 @@ void Pool::step() {
   poll(waits.data(), waits.size(), kPollMs);
   stop_if_interrupted();
   for (size_t at = 0; at < workers_.size(); ++at) {
-    if (!workers_[at].group.empty()) attend(workers_[at], waits[at].revents != 0);
+    if (!workers_[at].group.empty()) poll_worker(workers_[at], waits[at].revents != 0);
   }
   // The workers go on while their results are written, but not while that would disturb a time.
   if (!queue_.empty() && !queue_.front().source->is_timed()) dispatch();
@@ -132,7 +132,7 @@ void Pool::start_group(Worker& worker, size_t most) {
   const int share = std::max(1, threads_ / static_cast<int>(workers_.size()));
   Request request{
       {}, worker.is_exclusive ? threads_ : share, front.only_describe, settings_.against, risk_};
-  most = can_share_turn(front) ? std::min(most, group_limit_) : 1;
+  most = can_join_group(front) ? std::min(most, group_limit_) : 1;
   if (is_address_space_limited()) most = std::min(most, kLargestLimitedGroup);
   double bytes = 0;
   do {
@@ -140,7 +140,7 @@ void Pool::start_group(Worker& worker, size_t most) {
     request.cases.push_back(queue_.front().words);
     worker.group.push_back(std::move(queue_.front()));
     queue_.pop_front();
-  } while (worker.group.size() < most && bytes < kGroupBytes && can_share_turn(queue_.front()) &&
+  } while (worker.group.size() < most && bytes < kGroupBytes && can_join_group(queue_.front()) &&
            queue_.front().source->isa_hints == hints);
 
   const Case& first = *worker.group[0].source;
@@ -154,14 +154,14 @@ void Pool::start_group(Worker& worker, size_t most) {
   }
   worker.process->channel().send(write_request(request));
   worker.stalled_seconds = 0;
-  worker.since_look = {};
+  worker.since_poll = {};
 }
 
-void Pool::attend(Worker& worker, bool is_readable) {
+void Pool::poll_worker(Worker& worker, bool is_readable) {
   WorkerProcess& process = *worker.process;
   // Time for which the whole run was suspended does not count.
   worker.stalled_seconds +=
-      std::min(std::exchange(worker.since_look, {}).seconds(), 3e-3 * kPollMs);
+      std::min(std::exchange(worker.since_poll, {}).seconds(), 3e-3 * kPollMs);
   if (std::exchange(worker.progress, process.progress()) != worker.progress)
     worker.stalled_seconds = 0;
   if (!is_readable) {
@@ -173,12 +173,12 @@ void Pool::attend(Worker& worker, bool is_readable) {
   if (!process.channel().receive()) return replace(worker, 0);
   while (const auto line = process.channel().take_line()) {
     std::vector<Result> results = read_results(*line);
-    const bool is_unfit = std::ranges::any_of(results, &Result::needs_new_worker);
-    const bool is_last = is_unfit || results.empty();
+    const bool needs_new_worker = std::ranges::any_of(results, &Result::needs_new_worker);
+    const bool is_last = needs_new_worker || results.empty();
     take_results(worker, std::move(results));
     if (!is_last) continue;
     group_limit_ = std::min<size_t>(group_limit_ + 2, kLargestGroup);
-    if (is_unfit) worker.process.reset();
+    if (needs_new_worker) worker.process.reset();
     return end_group(worker);
   }
 }
@@ -216,7 +216,7 @@ void Pool::end_group(Worker& worker) {
 
 void Pool::replace(Worker& worker, double timeout) {
   group_limit_ = group_limit_ / 2 + 1;
-  const Death death = worker.process->bury(timeout);
+  const Death death = worker.process->post_mortem(timeout);
   worker.process.reset();
   if (death.culprit < 0 && worker.idle_deaths++ < kIdleDeathsForgiven) {
     fmt::print(stderr, "warning: a worker ended between cases ({}), and was replaced\n",

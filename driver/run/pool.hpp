@@ -53,13 +53,13 @@ class Pool {
     int idle_deaths = 0;
     uint64_t progress = 0;
     double stalled_seconds = 0;
-    Stopwatch since_look;
+    Stopwatch since_poll;
   };
 
   void step();
   void dispatch();
   void start_group(Worker& worker, size_t most);
-  void attend(Worker& worker, bool is_readable);
+  void poll_worker(Worker& worker, bool is_readable);
   void take_results(Worker& worker, std::vector<Result> results);
   bool retries_alone(Worker& worker, int64_t index);
   void end_group(Worker& worker);

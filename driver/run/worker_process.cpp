@@ -32,8 +32,8 @@ int moved_up(int descriptor) {
   return moved;
 }
 
-// libgomp's threads spin for milliseconds at each barrier. Times are taken so, as applications run.
-// But where other programs share the cores, it makes checking a hundred times slower.
+// libgomp's threads spin for milliseconds at each barrier. Timing keeps that, as applications do.
+// Checking does not: where other programs share the cores, it would be a hundred times slower.
 std::vector<char*> environment_for(bool is_for_timing) {
   static std::string short_spin = "GOMP_SPINCOUNT=3000";
   std::vector<char*> variables;
@@ -115,7 +115,7 @@ int WorkerProcess::reap() {
   return status;
 }
 
-Death WorkerProcess::bury(double timeout) {
+Death WorkerProcess::post_mortem(double timeout) {
   const std::string cause = cause_of(reap());
   const auto& phases = activity_->phases;
   const auto is_active = [](Phase phase) { return phase != Phase::idle; };

@@ -33,7 +33,7 @@ class WorkerProcess {
   [[nodiscard]] uint64_t progress() const { return activity_->progress; }
   [[nodiscard]] bool has_exited() const;
   // Ends it, if it has not ended. `timeout` is what it overran, or 0.
-  Death bury(double timeout);
+  Death post_mortem(double timeout);
 
  private:
   int reap();

@@ -49,7 +49,7 @@ void OutputProbes::reset() const {
   }
 }
 
-std::string OutputProbes::objection() const {
+std::string OutputProbes::violation() const {
   for (const Output& output : outputs_) {
     const auto is_unwritten = [&](const Probe& it) { return output.read(it) == it.before; };
     const auto is_as_at_first = [&](const Probe& it) { return output.read(it) == it.after; };

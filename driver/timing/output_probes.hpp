@@ -20,7 +20,7 @@ class OutputProbes {
   // Gives each element the value that it had before the first run.
   void reset() const;
   // What the run since then did wrong; empty if nothing.
-  [[nodiscard]] std::string objection() const;
+  [[nodiscard]] std::string violation() const;
   // The outputs that the pass replaces in the driver's memory.
   [[nodiscard]] std::vector<ref::Tensor> replaced_outputs() const;
 

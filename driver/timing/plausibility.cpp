@@ -61,7 +61,7 @@ void ClockCheck::add(const PassTime& time) {
                       time.wall_seconds <= largest_factor_ * time.seconds + overhead_seconds_);
 }
 
-std::string ClockCheck::objection() const {
+std::string ClockCheck::violation() const {
   if (has_agreed_) return {};
   return fmt::format("the backend's clock gives {:.3g} ms for a run that took {:.3g} ms",
                      1e3 * last_.seconds, 1e3 * last_.wall_seconds);

@@ -14,15 +14,15 @@ double least_seconds(const Case& c, const ref::Problem& problem, int cores);
 // The most that store() may take if it only copies. It grows with what load() and one run took.
 double most_store_seconds(const Case& c, double load_seconds, double run_seconds);
 
-// Holds a backend's own clock against the driver's. One run in which they agree clears it, so that
-// a delay of the process does not count.
+// Compares a backend's own clock with the driver's. They need agree in only one run, since the
+// process may be descheduled in any.
 class ClockCheck {
  public:
   explicit ClockCheck(const Case& c);
 
   void add(const PassTime& time);
   // Empty if they agreed.
-  [[nodiscard]] std::string objection() const;
+  [[nodiscard]] std::string violation() const;
 
  private:
   double overhead_seconds_, largest_factor_;

@@ -13,7 +13,7 @@ constexpr size_t kMostSamples = 4096;
 constexpr double kShortestMs = 250;
 constexpr double kMoveMs = 25;
 constexpr size_t kRoundsBetweenMoves = 4;
-constexpr double kPatienceMs = 600;
+constexpr double kPatienceMs = 600;  // after this, kFewestRounds will do
 constexpr size_t kFewestRounds = 3, kBoundingRounds = 8;
 constexpr double kTolerance = 0.01;
 
@@ -60,10 +60,10 @@ class Series {
 };
 
 bool is_settled(const std::vector<Series>& all, const Limits& limits, double elapsed) {
-  // Eight rounds bound an interval even among a hundred problems, if there is time for them.
+  // Eight rounds are enough for an interval even at the risk of one problem among a hundred.
   const size_t rounds = all[0].samples().size();
   if (rounds < (elapsed < kPatienceMs ? kBoundingRounds : kFewestRounds)) return false;
-  // On a noisy machine more time buys little, so ever less is asked for.
+  // On a noisy machine more runs help little, so the tolerance grows with the time spent.
   const double tolerance = kTolerance * std::clamp(elapsed / kShortestMs, 1.0, 5.0);
   if (all.size() == 1) return all[0].is_settled(tolerance);
   const Estimate ratio = estimate_paired_ratio(all[0].samples(), all[1].samples(), limits.risk);
@@ -80,7 +80,7 @@ std::vector<Timing> sample(std::span<const Subject> subjects, const Limits& limi
   int64_t left = limits.fixed_runs == 0 ? INT64_MAX : limits.fixed_runs;
   int64_t runs = left / kMostSamples + 1;
   if (limits.fixed_runs == 0) runs = 1;
-  double next_look = std::min(kShortestMs, limit);
+  double next_test = std::min(kShortestMs, limit);
   double next_move = kMoveMs;
   for (size_t round = 0; left > 0; ++round) {
     if (all.size() > 1 && round > 0 && round % kRoundsBetweenMoves == 0 && clock() >= next_move) {
@@ -95,9 +95,9 @@ std::vector<Timing> sample(std::span<const Subject> subjects, const Limits& limi
     if (limits.fixed_runs != 0) continue;
     const double now = clock();
     if (now - start < round_ms * static_cast<double>(all.size())) runs += runs / 2 + 1;
-    if (now < next_look) continue;
+    if (now < next_test) continue;
     if (is_settled(all, limits, now) || (now >= limit && round + 1 >= kFewestRounds)) break;
-    next_look = std::min(now * 1.2, limit);
+    next_test = std::min(now * 1.2, limit);
   }
   const bool settled = is_settled(all, limits, clock());
   std::vector<Timing> timings(all.size());

@@ -1,4 +1,4 @@
-// Deciding how long to time. It knows no clock and no backend, only what its subjects tell it.
+// Deciding how long to time. The clock and the work are arguments, so tests can supply exact ones.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace benchrnn {
 struct Limits {
   double milliseconds;
   int64_t fixed_runs;  // 0: stop when settled
-  double risk;         // of the interval of a ratio
+  double risk;         // the chance that a ratio's interval misses
 };
 
 // Runs once, and returns the milliseconds.
@@ -21,9 +21,8 @@ using Subject = std::function<double()>;
 // The milliseconds since timing began, untimed work included.
 using Clock = std::function<double()>;
 
-// Times one subject, or two by turns, whose samples are then paired. Where a subject's buffers lie
-// changes its time by some percent for as long as they stay, so two subjects are told to `move`
-// theirs every so often.
+// Times one subject, or two by turns, whose samples are then paired. Buffer addresses affect a time
+// by a few percent, so for two subjects `move` is called every so often, to swap their buffers.
 std::vector<Timing> sample(
     std::span<const Subject> subjects, const Limits& limits, const Clock& clock,
     const std::function<void()>& move = [] {});

@@ -8,10 +8,10 @@ namespace benchrnn {
 namespace {
 
 constexpr size_t kMostBatches = 48;
-// Where buffers happen to lie moves a time by this much, however often it is measured.
+// Buffer addresses alone change a time by this much, however often it is measured.
 constexpr double kSmallestChange = 1.02;
 constexpr double kLargestSame = 1.03;
-// Samples too few for an interval still tell, if every one is off by this much.
+// With too few samples for an interval, a change counts if every one shows this much.
 constexpr double kPlainChange = 1.5;
 
 std::vector<double> batch_medians(std::span<const double> samples) {
@@ -66,7 +66,7 @@ Estimate estimate_paired_ratio(std::span<const double> fresh, std::span<const do
 
 Estimate estimate_unpaired_ratio(std::span<const double> fresh, std::span<const double> old,
                                  double risk) {
-  // Both medians must stray, opposite ways, for these ends to miss; so each may take more risk.
+  // The ratio's interval misses only if both medians' do, so each of those may take more risk.
   const double each = std::sqrt(risk) / 2;
   const Estimate above = estimate_median(fresh, each), below = estimate_median(old, each);
   return {above.median / below.median, above.low / below.high, above.high / below.low,

@@ -16,7 +16,7 @@ double median_of(std::vector<double> values);
 double relative_spread(std::span<const double> values);
 
 // The median, and an interval from order statistics that misses it with probability `risk`.
-// Neighbouring samples go together, so a long series is first cut into batches.
+// Neighbouring samples are correlated, so a long series is first cut into batches.
 Estimate estimate_median(std::span<const double> samples, double risk);
 
 // Of new over old times. Paired samples were taken side by side, one of each at a time.

@@ -35,8 +35,8 @@ void flush_denormals([[maybe_unused]] bool is_on) {
 TimedPrimitive::TimedPrimitive(const Case& c, const ref::Problem& problem, Primitive& primitive)
     : case_(c), problem_(problem), primitive_(primitive), clock_(c) {}
 
-void TimedPrimitive::require(const std::string& objection) const {
-  if (!objection.empty()) primitive_.fail("timing", objection);
+void TimedPrimitive::require(const std::string& violation) const {
+  if (!violation.empty()) primitive_.fail("timing", violation);
 }
 
 void TimedPrimitive::load() {
@@ -67,7 +67,7 @@ double TimedPrimitive::run() {
   const PassTime time =
       primitive_.run(problem_.is_backward() ? BENCHRNN_BACKWARD : BENCHRNN_FORWARD);
   clock_.add(time);
-  if (probes_) require(probes_->objection());
+  if (probes_) require(probes_->violation());
   return 1e3 * time.seconds;
 }
 
@@ -82,7 +82,7 @@ void TimedPrimitive::finish(double median_ms) {
   } else {
     primitive_.store();
   }
-  require(clock_.objection());
+  require(clock_.violation());
   const auto cores = static_cast<int>(std::thread::hardware_concurrency());
   if (const double least_ms = 1e3 * least_seconds(case_, problem_, cores); median_ms < least_ms) {
     require(fmt::format("a run takes {:.3g} ms, but the machine's arithmetic needs {:.3g} ms",

@@ -28,7 +28,7 @@ class TimedPrimitive {
   [[nodiscard]] const Filling& filling() const { return filling_; }
 
  private:
-  void require(const std::string& objection) const;
+  void require(const std::string& violation) const;
   void store_checked(double run_seconds);
   [[nodiscard]] Operands copy_of_inputs() const;
 

@@ -5,7 +5,7 @@
 
 namespace benchrnn {
 
-// Small cases run twice, and share a worker's turn with others.
+// Small cases are loaded three times, and go to a worker in groups.
 inline bool is_small(const Case& c) {
   return c.problem.operations() < 1e8 && tensor_bytes(c) < 4e6;
 }

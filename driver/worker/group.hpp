@@ -10,8 +10,8 @@ namespace benchrnn {
 // Takes one or more results, each with its place in the request as its index.
 using ResultSink = std::function<void(const std::vector<Result>&)>;
 
-// Checks the cases together. A failure is sent at once: were it lost in a later case's crash, it
-// might not come again. It stops early if a case leaves this process unfit to go on.
+// Checks the cases together. A failure is sent at once, since a later case may crash and a race may
+// not recur. It stops early if a case needs a new worker after it.
 void run_group(std::vector<Case> cases, const ResultSink& send);
 
 }  // namespace benchrnn

@@ -39,7 +39,7 @@ void time_interleaved(std::span<const TimedSide> sides, double risk) {
     measure_sizes(sides[at]);
     subjects.emplace_back([&, at] { return sides[at].timed.run(); });
   }
-  // Each takes the memory that the other had, and they go first by turns.
+  // Reloading in reverse order gives each side the buffers that the other had.
   std::vector<size_t> order(sides.size());
   std::iota(order.begin(), order.end(), 0);
   const auto load = [&] {

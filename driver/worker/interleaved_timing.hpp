@@ -16,7 +16,7 @@ struct TimedSide {
   Measurement& measured;  // gets the times and the sizes
 };
 
-// Under the first one's limits. `risk` is that of the ratio's interval.
+// The first side's case gives the limits. `risk` is the chance that the ratio's interval misses.
 void time_interleaved(std::span<const TimedSide> sides, double risk);
 
 }  // namespace benchrnn

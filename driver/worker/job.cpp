@@ -22,9 +22,8 @@
 namespace benchrnn {
 namespace {
 
-// Below the first, asking how much memory is free costs more than the case. Past the second, sizes
-// would overflow.
-constexpr double kSurelyFits = 32e6, kSurelyDoesNot = 1e15;
+constexpr double kSurelyFits = 32e6;     // bytes; asking what is free would cost more than the case
+constexpr double kSurelyDoesNot = 1e15;  // beyond this, sizes would overflow
 
 // On several threads, a small case mostly waits at barriers.
 bool gains_by_splitting(const Case& c) {
@@ -32,7 +31,6 @@ bool gains_by_splitting(const Case& c) {
          is_small(c) && c.create_context.threads == 0 && c.run_context.threads == 0;
 }
 
-// The one call of the checker.
 Verdict compare_with_reference(const Case& c, const ref::Problem& problem, const Operands& operands,
                                const Filling& filling, const std::string& dump_directory = {}) {
   const ref::Model model(problem, operands.views(), filling.factors);
@@ -299,14 +297,14 @@ void Job::time(Job* baseline, double risk) {
   judge_timed_runs();
   if (baseline == nullptr || has_verdict_) return;
   baseline->judge_timed_runs();
-  if (!baseline->is_sound()) return go_without(*baseline);
+  if (!baseline->can_be_timed()) return note_missing_baseline(*baseline);
   result_.baseline = baseline->result_.measured;
   result_.ratio =
       estimate_paired_ratio(result_.measured.time.samples, result_.baseline.time.samples, risk);
   result_.ratio.busy = result_.measured.time.busy;
 }
 
-void Job::go_without(const Job& baseline) {
+void Job::note_missing_baseline(const Job& baseline) {
   const Result& other = baseline.result_;
   result_.add_note(
       fmt::format("has no baseline, which was {} ({})", name_of(other.status), other.reason));

@@ -15,7 +15,7 @@ class Job {
   // `tried` names implementations to pass over.
   explicit Job(Case c, std::vector<std::string> tried = {});
 
-  // The stages, in this order but for compile and fill. A stage does nothing once the case has its
+  // The stages, in order; compile and fill may swap. A stage does nothing once the case has its
   // verdict, and throws nothing.
   void create();
   void compile();  // on any thread
@@ -31,7 +31,7 @@ class Job {
   // Times the job, by turns with the baseline if there is one.
   void time(Job* baseline, double risk);
   // Notes that the baseline did not pass.
-  void go_without(const Job& baseline);
+  void note_missing_baseline(const Job& baseline);
   // Every stage in turn, for a job that is in no group.
   void run_stages();
   void release() { primitive_.reset(); }
@@ -42,7 +42,7 @@ class Job {
   // Whether it has failed, and no stage will add to the result.
   [[nodiscard]] bool has_failed() const { return is_failure(result_.status) && !runs_; }
   // Whether nothing stands in the way of timing it.
-  [[nodiscard]] bool is_sound() const { return !has_verdict_ && primitive_.has_value(); }
+  [[nodiscard]] bool can_be_timed() const { return !has_verdict_ && primitive_.has_value(); }
 
  private:
   void stage(const std::function<void()>& work);

@@ -27,8 +27,8 @@ Result describe(const Case& c) {
   }
 }
 
-// Tries implementations as --pick-impl asks, and returns the job that speaks for the case. It has
-// been timed only if that was needed to pick it, and may have been released unless `will_be_timed`.
+// Tries implementations as --pick-impl asks, and returns the job whose result is the case's. It has
+// been timed only if that was needed to pick it. With `will_be_timed`, it still has its primitive.
 std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
   std::unique_ptr<Job> best;
   std::vector<std::string> tried;
@@ -36,7 +36,7 @@ std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
   double milliseconds = 0;
   // A GPU may not hold two candidates, so the best is created again at the end.
   const bool holds_one = c.device().is_gpu;
-  bool is_best_sound = false;
+  bool can_time_best = false;
   while (true) {
     if (best && holds_one) best->release();
     auto job = std::make_unique<Job>(c, tried);
@@ -54,16 +54,16 @@ std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
       tried.push_back(name);
     }
     const bool is_better =
-        job->is_sound() &&
-        (!is_best_sound || (c.picks() == Pick::all && result.status > best->result().status) ||
+        job->can_be_timed() &&
+        (!can_time_best || (c.picks() == Pick::all && result.status > best->result().status) ||
          result.measured.time.median < best->result().measured.time.median);
     if (!best || ends_search || is_better) {
-      is_best_sound = job->is_sound();
+      can_time_best = job->can_be_timed();
       best = std::move(job);
     }
     if (ends_search || is_last) break;
   }
-  if (is_best_sound && !best->is_sound() && will_be_timed) {
+  if (can_time_best && !best->can_be_timed() && will_be_timed) {
     best->create();
     best->compile();
   }
@@ -75,7 +75,7 @@ std::unique_ptr<Job> pick(const Case& c, bool will_be_timed) {
 Result run_alone(const Case& c, const Request& request) {
   const WorkingOn working(0);
   const std::unique_ptr<Job> job = pick(c, !request.against.empty());
-  if (!c.is_timed() || !job->is_sound()) return job->result();
+  if (!c.is_timed() || !job->can_be_timed()) return job->result();
   std::unique_ptr<Job> baseline;
   if (!request.against.empty()) {
     // The implementation filters name the first backend's implementations.
@@ -85,8 +85,8 @@ Result run_alone(const Case& c, const Request& request) {
     other.dump_directory.clear();
     other.is_baseline = true;
     baseline = pick(other, true);
-    if (!baseline->is_sound()) {
-      job->go_without(*baseline);
+    if (!baseline->can_be_timed()) {
+      job->note_missing_baseline(*baseline);
       baseline.reset();
     }
   }

@@ -70,9 +70,9 @@ Operands Runs::filled(const BufferStyle& style) const {
   return operands;
 }
 
-// Whatever the backend keeps from this load makes the next one's results wrong. If its results show
-// before store(), a second run here also shows what it carries from run to run. Otherwise that is
-// left to the second buffers.
+// Whatever the backend keeps from this load makes the next one's results wrong. If it writes the
+// outputs before store(), a second run here shows any state that it carries between runs. If not,
+// load 3 runs twice to show that.
 void Runs::run_decoy() {
   if (!has_decoy()) return;
   first_.toggle_decoy();
