@@ -128,6 +128,7 @@ class Group {
       }
     };
     const auto fill = [&] {
+      created.wait_past(count_ - 1);
       omp_set_num_threads(1);
       for (int at = 0; (at = --unfilled) >= 0;) advance(at, &Job::fill);
       omp_set_num_threads(threads);

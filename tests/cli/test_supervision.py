@@ -176,3 +176,9 @@ def test_resume_refuses_verdicts_that_may_no_longer_hold(benchrnn, tmp_path, cha
     else:
         words.insert(0, change)
     assert "--resume needs the same" in benchrnn(*words, cwd=tmp_path).errors
+
+
+def test_a_group_is_set_up_and_run_on_many_threads(benchrnn):
+    words = ["--alg=VANILLA_LSTM,LBR_GRU", "--prop=FWD_I,BWD_DW", "--mb=1,2,3,4,5", "--t=1,2"]
+    run = benchrnn(*words, "sic3", "sic9", OMP_NUM_THREADS=12)
+    assert run.statuses == ["PASSED"] * 80
