@@ -179,6 +179,7 @@ def test_resume_refuses_verdicts_that_may_no_longer_hold(benchrnn, tmp_path, cha
 
 
 def test_a_group_is_set_up_and_run_on_many_threads(benchrnn):
-    words = ["--alg=VANILLA_LSTM,LBR_GRU", "--prop=FWD_I,BWD_DW", "--mb=1,2,3,4,5", "--t=1,2"]
+    # Repeats are compiled at once, so the helper threads run ahead of the one that creates them.
+    words = ["--prop=FWD_I,BWD_DW", "--repeats-per-prb=100"]
     run = benchrnn(*words, "sic3", "sic9", OMP_NUM_THREADS=12)
-    assert run.statuses == ["PASSED"] * 80
+    assert run.statuses == ["PASSED"] * 400
