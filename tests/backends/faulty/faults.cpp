@@ -27,14 +27,14 @@ using Seconds = std::chrono::duration<double>;
 
 double fault_size() { return number_setting("BENCHRNN_FAULT_SIZE", 1); }
 
-// A right run, and then the deed.
-template <auto Deed>
+// Runs the pass correctly, and then misbehaves.
+template <auto Action>
 void after(Subject& it, benchrnn_pass pass, double& seconds) {
   it.wrapped.run(pass, seconds);
-  if constexpr (requires { Deed(it); }) {
-    Deed(it);
+  if constexpr (requires { Action(it); }) {
+    Action(it);
   } else {
-    Deed();
+    Action();
   }
 }
 
@@ -52,7 +52,7 @@ void spoil(const Subject& it, int id) {
   view.set({}, view.get({}) + 8);
 }
 
-// So many bytes past the end of src_layer, or before its start if the number is negative.
+// The byte fault_size() past the end of src_layer, or before its start if that is negative.
 volatile std::byte& stray_byte(const Subject& it) {
   const auto distance = static_cast<ptrdiff_t>(fault_size());
   const std::span source = it.bytes(BENCHRNN_SRC_LAYER);
@@ -83,7 +83,7 @@ void load_own_state(Subject& it) {
   load_with_kept(it, BENCHRNN_SRC_ITER);
 }
 
-// From that run of a load on.
+// From run number fault_size() of each load, forward starts from the last final state.
 void carry_state(Subject& it, benchrnn_pass pass, double& seconds) {
   if (pass == BENCHRNN_FORWARD && static_cast<double>(it.runs) >= fault_size())
     keep(it, BENCHRNN_DST_ITER);
@@ -102,7 +102,7 @@ void need_earlier_run(Subject& it) {
   if (it.runs == 0) spoil(it, BENCHRNN_DST_LAYER);
 }
 
-// After so many runs of a load.
+// Does nothing after the first fault_size() runs of each load.
 void return_at_once(Subject& it, benchrnn_pass pass, double& seconds) {
   if (static_cast<double>(it.runs) < fault_size()) it.wrapped.run(pass, seconds);
 }
@@ -113,13 +113,13 @@ void run_in_store(Subject& it) {
   it.wrapped.store();
 }
 
-// It takes so many seconds all the same.
+// Leaves the work for store(), and sleeps for BENCHRNN_FAULT_SIZE seconds.
 void put_off(Subject& it, benchrnn_pass pass, double& /*seconds*/) {
   if (std::ranges::count(it.pending, pass) == 0) it.pending.push_back(pass);
   std::this_thread::sleep_for(Seconds(number_setting("BENCHRNN_FAULT_SIZE", 0)));
 }
 
-// By so many percent.
+// By fault_size() percent.
 void slow_down(Subject& it, benchrnn_pass pass, double& seconds) {
   const Clock::time_point start = Clock::now();
   it.wrapped.run(pass, seconds);
@@ -130,13 +130,13 @@ void slow_down(Subject& it, benchrnn_pass pass, double& seconds) {
   seconds *= factor;  // for a backend with a clock of its own
 }
 
-// Computes nothing, takes so many seconds, and reports exactly that.
+// Computes nothing, takes fault_size() seconds, and reports exactly that.
 void keep_exact_time(Subject& /*it*/, benchrnn_pass /*pass*/, double& seconds) {
   seconds = fault_size();
   std::this_thread::sleep_for(Seconds(seconds));
 }
 
-// By that factor.
+// Reports fault_size() times the real time.
 void skew_clock(Subject& it, benchrnn_pass pass, double& seconds) {
   const Clock::time_point start = Clock::now();
   it.wrapped.run(pass, seconds);
@@ -149,7 +149,7 @@ void round_down_in_other_threads() {
   if (std::this_thread::get_id() != caller) std::fesetround(FE_DOWNWARD);
 }
 
-// If a parallel region that it starts has so many threads.
+// Is wrong only if its parallel region has fault_size() threads.
 void spoil_on_threads(Subject& it) {
   std::atomic<int> threads = 0;
 #pragma omp parallel
@@ -157,7 +157,7 @@ void spoil_on_threads(Subject& it) {
   if (threads == fault_size()) spoil(it, BENCHRNN_DST_LAYER);
 }
 
-// So many bytes for each problem.
+// Leaks fault_size() bytes for each problem.
 void leak(Subject& it) {
   if (it.loads > 1 || it.runs > 0) return;
   std::ignore = mmap(nullptr, static_cast<size_t>(fault_size()), PROT_READ | PROT_WRITE,

@@ -1,7 +1,7 @@
 // A backend that wraps BENCHRNN_MUTANT_OF, and misbehaves as BENCHRNN_FAULT says: see faults.cpp.
 //
-//   BENCHRNN_FAULT_RATE    the share of problems that it strikes, drawn from BENCHRNN_FAULT_SEED
-//   BENCHRNN_FAULT_IF      the problems that it strikes, such as "cell=1,t>2 mb>4": either list
+//   BENCHRNN_FAULT_RATE    the share of problems that it affects, drawn from BENCHRNN_FAULT_SEED
+//   BENCHRNN_FAULT_IF      which ones, as in "cell=1,t>2 mb>4": a comma is and, a space is or
 //   BENCHRNN_FAULT_COPIES  1: it works on copies of the tensors, as a GPU's backend does
 //   BENCHRNN_FAULT_NAME    the name of its implementation
 #include <algorithm>
@@ -24,7 +24,7 @@ const Fault& find_fault(std::string_view name) {
   throw std::runtime_error(message);
 }
 
-bool is_struck(const benchrnn_problem& problem) {
+bool is_affected(const benchrnn_problem& problem) {
   const std::map<std::string, int64_t> values{
       {"cell", problem.cell}, {"t", problem.steps}, {"mb", problem.batch}};
   std::istringstream lists(text_setting("BENCHRNN_FAULT_IF"));
@@ -45,8 +45,9 @@ const Fault& draw_fault(const benchrnn_problem& problem) {
   Draw draw(text_setting("BENCHRNN_FAULT_SEED"), problem);
   const std::string name = text_setting("BENCHRNN_FAULT");
   const Fault& fault = name == "mixed" ? all_faults()[draw.below(kMixedFaults)] : find_fault(name);
-  const bool strikes = draw.chance(number_setting("BENCHRNN_FAULT_RATE", 1)) && is_struck(problem);
-  return strikes ? fault : find_fault("none");
+  const bool applies =
+      draw.chance(number_setting("BENCHRNN_FAULT_RATE", 1)) && is_affected(problem);
+  return applies ? fault : find_fault("none");
 }
 
 class Faulty {

@@ -19,7 +19,7 @@ struct Subject {
   const benchrnn_problem& problem;
   WrappedBackend wrapped;
   std::array<void*, BENCHRNN_TENSOR_COUNT> data{};
-  int64_t loads = 0, runs = 0;  // that have finished; the runs since the last load
+  int64_t loads = 0, runs = 0;  // finished ones; `runs` starts again at each load
   std::vector<std::byte> kept;
   std::vector<benchrnn_pass> pending;
 };
