@@ -59,7 +59,7 @@ std::string_view Problem::inconsistency() const {
   if (projection && !has_cell_state()) return "projection needs an LSTM";
   if (!projection && output_channels != hidden_channels) return "dic != dhc needs a projection";
   if (layers > 1 && stack == Stack::apart && input_channels != output_channels)
-    return "l>1 needs slc == dic";
+    return "l>1 needs slc == dic, or --stack=joined";
   if (state_channels != output_channels) {
     if (steps > 1) return "t>1 needs sic == dic";
     if (cell_of(cell).blends_state) return "a GRU needs sic == dic";

@@ -226,7 +226,7 @@ class Checker {
       for (int64_t row = 0; row < problem_.batch; ++row) {
         const double inflow = inflow_of(model_, row).forward;
         const auto add_terms = [&](const ref::Route& route) {
-#pragma omp parallel for schedule(dynamic) if (problem_.operations() > kCountingOperations)
+#pragma omp parallel for schedule(dynamic) if (noise_.is_large())
           for (GateElements& gate : gates) {
             const int64_t layer = gate.gate().stacked_layer / problem_.directions();
             if (route.stacked(layer) == gate.gate().stacked_layer)
@@ -245,8 +245,7 @@ class Checker {
   // Takes some whole gates off the list.
   void look_at_next_gates(std::deque<const Gate*>& open) {
     std::vector<GateElements> gates;
-    const int64_t most =
-        problem_.operations() > kCountingOperations ? kElementsAtOnce : kElementsAtOnceIfSmall;
+    const int64_t most = noise_.is_large() ? kElementsAtOnce : kElementsAtOnceIfSmall;
     for (int64_t elements = 0; !open.empty() && elements < most; open.pop_front()) {
       gates.emplace_back(*open.front(), std::span<const Offender>());
       elements += open.front()->lines.count * open.front()->view.width();
@@ -257,7 +256,7 @@ class Checker {
   // In a large problem the worst columns come first, and the whole gate only if they leave it open.
   void look_at_gates() {
     if (suspect_gates_.empty() || is_past_counting(problem_.batch)) return;
-    const bool is_large = problem_.operations() > kCountingOperations;
+    const bool is_large = noise_.is_large();
     std::vector<GateElements> gates;
     std::deque<const Gate*> open;
     for (const auto& [gate, columns] : suspect_gates_) {

@@ -29,6 +29,14 @@ void Slice::resize(size_t size) {
   for (auto* values : {&expected, &error, &variance}) values->resize(size);
 }
 
+double Slice::outward_error() const {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (size_t at = 0; at < error.size(); ++at)
+    sum += std::copysign(1.0, expected[at]) * error[at] / std::sqrt(variance[at]);
+  return sum;
+}
+
 void Scores::operator+=(const Scores& other) {
   squares += other.squares;
   outward += other.outward;
@@ -79,17 +87,15 @@ Scores Comparison::test_elements(Slice& slice) {
   }
   double worst = 0, widest = 0;
   const auto add_up = [&] {
-    double squares = 0, outward = 0, highest = 0, variance = 0;
-#pragma omp simd reduction(+ : squares, outward) reduction(max : highest, variance)
+    double squares = 0, highest = 0, variance = 0;
+#pragma omp simd reduction(+ : squares) reduction(max : highest, variance)
     for (size_t at = 0; at < slice.error.size(); ++at) {
-      const double score = slice.error[at] / std::sqrt(slice.variance[at]);
-      squares += score * score;
-      outward += std::copysign(1.0, slice.expected[at]) * score;
-      highest = std::max(highest, score * score);
+      const double square = slice.error[at] * slice.error[at] / slice.variance[at];
+      squares += square;
+      highest = std::max(highest, square);
       variance = std::max(variance, slice.variance[at]);
     }
     scores.squares[0] = squares;
-    scores.outward[0] = outward;
     worst = std::isnan(squares) ? squares : std::sqrt(highest);
     widest = std::sqrt(variance);
   };
@@ -144,8 +150,8 @@ void Comparison::test_statistic(double value, double bound, double& excess) {
 }
 
 // The rms of many independent errors is close to 1. It may be 2, with one error at its bound.
-// Where errors go together, as in equal channels,
-// it varies as a single error does, and then so does that of the noisy runs.
+// Correlated errors, as in equal channels, vary as much as a single one. The noisy runs show how
+// far that is so, and the bound widens with them.
 void Comparison::test_rms(const Scores& scores, double degrees_of_freedom) {
   const Lanes mean_squares = scores.squares / scores.count;
   const double together = std::max(std::sqrt(worst_run(mean_squares)) - 1, 0.0);

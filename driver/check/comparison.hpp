@@ -23,6 +23,8 @@ struct Slice {
   std::function<void(const Offender&)> visit_bound;
 
   void resize(size_t size);
+  // The sum of the errors over σ, counted as positive away from zero.
+  [[nodiscard]] double outward_error() const;
 };
 
 // Sums of the errors over σ. Lane 0 is the backend's, and the others are the noisy runs'.

@@ -1,5 +1,7 @@
 #include "driver/check/noise_model.hpp"
 
+#include <algorithm>
+
 namespace benchrnn {
 
 namespace {
@@ -8,9 +10,27 @@ double square(double value) { return value * value; }
 
 }  // namespace
 
+// A narrow type's error comes from storing values, and has short tails. That of f32 comes from
+// sums, and has exponential ones, so the worst of n errors grows with log n.
+double NoiseModel::deviations() const {
+  if (is_coarse()) return 8;
+  const ref::Problem& problem = model.problem;
+  const auto states = static_cast<double>(model.tensors[ref::Tensor::dst_layer].elements());
+  return std::clamp(std::log(states * static_cast<double>(problem.layers)), 10.0, 16.0);
+}
+
+double NoiseModel::error_of(ref::FunctionKind function, double value) const {
+  double saturation = 1;  // is 0 at the middle of the range
+  if (function == ref::FunctionKind::tanh) saturation = value;
+  if (function == ref::FunctionKind::sigmoid) saturation = 2 * value - 1;
+  const double sixteenth_power = square(square(square(square(saturation))));
+  return (activation_error + kSaturationError * sixteenth_power) * kRoundoff;
+}
+
 double NoiseModel::slope_variance() const {
   if (!model.problem.has_activation()) return 0;
-  return square(0.2 * activation_error * kRoundoff) + square(0.2 * model.storage().roundoff());
+  return square(0.2 * (activation_error + kSaturationError / 2) * kRoundoff) +
+         square(0.2 * model.storage().roundoff());
 }
 
 double NoiseModel::running_sum_variance(ref::Tensor tensor) const {
@@ -26,8 +46,9 @@ Floor NoiseModel::floor_of(ref::Tensor tensor) const {
   const auto summed = [&](int64_t terms) {
     return square(summation_error(static_cast<double>(terms)));
   };
-  const double activation =
-      problem.has_activation() ? square(0.4 * activation_error * kRoundoff) : 0;
+  // A second look at a large problem is costly, so its floor allows for saturation throughout.
+  const double error = activation_error + (is_large() ? kSaturationError * 0.6 : 0);
+  const double activation = problem.has_activation() ? square(0.4 * error * kRoundoff) : 0;
   const double stored = square(model.storage().roundoff());
   double relative = summed(problem.widest_input() + problem.state_channels) + stored;
   if (problem.projection) relative += summed(problem.hidden_channels) + stored;

@@ -20,15 +20,20 @@ struct Floor {
 struct NoiseModel {
   const ref::Model& model;
   double activation_error;  // the largest absolute error of tanh and logistic, in f32 roundoffs
+  // What is added where they saturate. A clamped rational form may be off by 10 in all such values
+  // at once, and a noisy run's rms error is only 0.57 of its largest.
+  static constexpr double kSaturationError = 12;
 
+  // The largest error of the function where it has that value.
+  [[nodiscard]] double error_of(ref::FunctionKind function, double value) const;
   [[nodiscard]] bool is_coarse() const {
     return model.is_low_precision() || model.problem.quantization;
   }
+  [[nodiscard]] bool is_large() const { return model.problem.operations() > 1e8; }
   // The widest bound, as a share of the signal, under which a value counts as judged.
   [[nodiscard]] double resolution() const { return is_coarse() ? 0.5 : 1.0 / 16; }
-  // The multiple of σ that an element may be off by. An f32 kernel's error comes from its sums, and
-  // has long tails; that of a narrower type comes from storing values, and has short ones.
-  [[nodiscard]] double deviations() const { return is_coarse() ? 8 : 16; }
+  // The multiple of σ that an element may be off by.
+  [[nodiscard]] double deviations() const;
   // A parameter's gradient may be dominated by one product, whose factors both have tails.
   static constexpr double kGradientDeviations = 12;
 

@@ -141,24 +141,23 @@ void NoisyRuns::activate(const ref::ClippedFunction& function, Channels values,
   before_.assign(values.begin(), values.end());
   Follower::activate(function, values, linear_scale);
 
-  const double error = noise_.activation_error * kRoundoff;
+  const auto error = [&](size_t at) { return noise_.error_of(function.kind, values[at][0]); };
   // Two nearly equal gates may round apart, which a few runs' own rounding could miss.
   const double relative = model_.storage().roundoff() / 2;
   for (size_t at = 0; at < values.size(); ++at) {
     const double size = std::abs(values[at][0]);
-    sizes_[at] = 0.7 * error * std::max(size, 1.0) + relative * size + bends[at] / 2;
+    sizes_[at] = 0.7 * error(at) * std::max(size, 1.0) + relative * size + bends[at] / 2;
   }
   perturb(values, Use::activation);
   // The other half of the error's variance keeps one sign, on each side of 0.
   std::array<Lanes, 2> offsets{};
   for (const int side : {0, 1}) {
     for (int lane = 1; lane < kLanes; ++lane)
-      offsets[side][lane] =
-          (ref::key_of(keys_[lane], function.kind, side) % 2 == 0 ? 0.4 : -0.4) * error;
+      offsets[side][lane] = ref::key_of(keys_[lane], function.kind, side) % 2 == 0 ? 0.4 : -0.4;
   }
   // The last term keeps an overflow's NaN.
   for (size_t at = 0; at < values.size(); ++at)
-    values[at] += offsets[before_[at][0] > 0 ? 1 : 0] + 0 * before_[at];
+    values[at] += offsets[before_[at][0] > 0 ? 1 : 0] * error(at) + 0 * before_[at];
   if (model_.is_low_precision()) round_scaled(values, model_.storage(), gate_scales_);
   // A memory gate over 1 would make its state grow without end, so errors point inwards there.
   if (function.is_bounded())

@@ -101,6 +101,7 @@ void RowComparison::compare_tensor(const ref::Series& output, int lane, bool has
     floor_.absolute = (floor_.absolute + floor_.relative) * std::pow(levels_.step * units.scale, 2);
     inflow *= levels_.step * units.scale;
   }
+  const bool tests_bias = format_of(view.type).bytes == 2;
   Scores whole;
   double recent = 0;
   for (index_ = 0; index_ < slices_of(view); ++index_) {
@@ -111,11 +112,12 @@ void RowComparison::compare_tensor(const ref::Series& output, int lane, bool has
     slice_.signal = std::max(recent, NoiseModel::least_signal(inflow));
     Scores scores = has_runs ? comparison.add_runs(output[index_], slice_) : Scores();
     scores += comparison.test_elements(slice_);
+    if (tests_bias) scores.outward[0] = slice_.outward_error();
     comparison.test_rms(scores, scores.count);
     whole += scores;
   }
   comparison.test_rms(whole, whole.count);
-  if (format_of(view.type).bytes == 2) comparison.test_bias(whole);
+  if (tests_bias) comparison.test_bias(whole);
   distance_ += whole.squares[0];
 }
 

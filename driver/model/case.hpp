@@ -64,8 +64,8 @@ struct Case {
 
   uint64_t seed = 0;
   Fill fill = Fill::factored;
-  double loss_scale = 1;         // the standard deviation of the outputs' gradients
-  double activation_error = 10;  // of tanh and logistic, in f32 roundoffs
+  double loss_scale = 1;        // the standard deviation of the outputs' gradients
+  double activation_error = 3;  // of tanh and logistic, in f32 roundoffs
   std::string data_directory, dump_directory;
   std::string onnx_model;  // whose recurrent node of that number gives the weights
   int64_t onnx_node = 0;

@@ -97,6 +97,15 @@ def test_a_tanh_that_is_off_by_3e_6_fails():
     assert emulated(words, bug="tanh_off_3e-6").statuses == ["FAILED"] * 4
 
 
+@pytest.mark.parametrize("library", ["onnxruntime", "eigen+fma", "exp", "exp2"])
+def test_a_single_small_value_shows_a_tanh_that_is_off_by_3e_6(folder, library):
+    zero, one = np.zeros((1, 1, 1, 1)), np.ones((1, 1, 1, 1, 1))
+    data = folder(src_layer=np.full((1, 1, 1), 0.1), src_iter=zero, bias=zero, weights_layer=one)
+    words = "--activation=TANH t1mb1sic1"
+    assert emulated(words, library, data=data).statuses == ["PASSED"]
+    assert emulated(words, library, "tanh_off_3e-6", data).statuses == ["FAILED"]
+
+
 def test_a_fast_math_kernel_is_told_which_activation_error_to_state():
     words = "--alg=VANILLA_LSTM --prop=BWD_DW t5mb4sic32"
     run = emulated(words, "fast")

@@ -39,12 +39,14 @@ def test_a_skip_says_why_and_is_counted_by_reason(benchrnn):
         "l2sic4slc5", "l2sic4slc6", "--cfg=u8u8u8u8", "sic4", "--reset", "--impl=none", "sic4"
     )
     assert [case.remarks for case in run.cases] == [
-        "(Invalid case: l>1 needs slc == dic)",
-        "(Invalid case: l>1 needs slc == dic)",
+        "(Invalid case: l>1 needs slc == dic, or --stack=joined)",
+        "(Invalid case: l>1 needs slc == dic, or --stack=joined)",
         "(Case not supported: int8 needs LSTM or GRU inference)",
         "(Skip-impl option hit)",
     ]
-    assert re.search(r"^ +2  Invalid case: l>1 needs slc == dic$", run.output, re.MULTILINE)
+    assert re.search(
+        r"^ +2  Invalid case: l>1 needs slc == dic, or --stack=joined$", run.output, re.MULTILINE
+    )
     assert run.status == 0
 
 
