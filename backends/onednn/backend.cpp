@@ -1,5 +1,7 @@
 // The oneDNN backend, for any engine kind. On a CPU the primitive works in the driver's own buffers
 // wherever it accepts their layout.
+#include <omp.h>
+
 #include <optional>
 #include <vector>
 
@@ -88,9 +90,8 @@ class Rnn {
           own_scratch +
               size_of(library_, chosen_layout(library_, pass.descriptor, DNNL_ARG_SCRATCHPAD)));
       for (const Argument& argument : pass.arguments) {
-        // The reorders to packed and to int8 weights need the threads that they were created for.
-        if (is_opaque(library_, argument.layout) || is_int8_matrix(argument.id))
-          plan.is_reentrant = 0;
+        // Packed weights have the size that all the threads need.
+        if (is_opaque(library_, argument.layout)) plan.is_reentrant = 0;
         const bool is_quantized_too = problem.quantization.weight_scale_count > 0;
         if (argument.is_copied)
           plan.copy_bytes += size_of(library_, argument.layout) * (is_quantized_too ? 6 : 1);
@@ -116,7 +117,7 @@ class Rnn {
     }
     workspace_ = allocate(workspace_layout(), BENCHRNN_TENSOR_COUNT);
     for (Pass& pass : passes_) bind(pass);
-    has_loaded_ = true;
+    has_loaded_ = has_loaded_ || omp_in_parallel() == 0;
   }
 
   void run(benchrnn_pass which, double& seconds) const {
@@ -227,9 +228,20 @@ class Rnn {
     if (!argument.reorder_in)
       return quantize_weights(library_, problem_, host_, id, levels, argument.layout,
                               argument.copy);
+    if (is_int8_matrix(id) && omp_in_parallel() != 0) return reorder_on_one_thread(argument);
     reorder(library_, argument.reorder_in, held_[id], argument.copy);
     if (is_int8_matrix(id) && !has_loaded_)
       check_quantizing_reorder(library_, problem_, host_, id, levels, argument.layout, packed);
+  }
+
+  // The reorder of int8 weights is wrong on fewer threads than it was created for.
+  void reorder_on_one_thread(const Argument& argument) const {
+    const int threads = omp_get_max_threads();
+    omp_set_num_threads(1);
+    reorder(library_,
+            describe_reorder(library_, held_layouts_[argument.id], argument.layout, nullptr),
+            held_[argument.id], argument.copy);
+    omp_set_num_threads(threads);
   }
 
   [[nodiscard]] bool is_int8_matrix(int id) const {
@@ -245,7 +257,7 @@ class Rnn {
   std::array<Memory, BENCHRNN_TENSOR_COUNT> held_;
   std::array<std::span<std::byte>, BENCHRNN_TENSOR_COUNT> data_;
   Memory workspace_;
-  bool has_loaded_ = false;
+  bool has_loaded_ = false;  // on all the threads
 };
 
 // Makes each call on the threads that the driver offers for it.

@@ -9,12 +9,14 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <numeric>
 #include <thread>
 
 #include "driver/data/memory_limit.hpp"
 #include "driver/data/regions.hpp"
 #include "driver/host/activity.hpp"
 #include "driver/host/guarded_heap.hpp"
+#include "driver/worker/cost.hpp"
 #include "driver/worker/heap.hpp"
 #include "driver/worker/job.hpp"
 
@@ -44,7 +46,10 @@ class Counter {
 class Group {
  public:
   Group(std::vector<Case> cases, const ResultSink& send)
-      : send_(send), count_(static_cast<int>(cases.size())) {
+      : send_(send), count_(static_cast<int>(cases.size())), largest_first_(count_) {
+    std::iota(largest_first_.begin(), largest_first_.end(), 0);
+    std::ranges::stable_sort(largest_first_, std::greater(),
+                             [&](int at) { return estimated_seconds(cases[at]); });
     for (int at = 0; at < count_; ++at)
       jobs_.emplace_back(std::move(cases[at])).result().index = at;
   }
@@ -60,7 +65,7 @@ class Group {
       set_up();
       load_side_by_side(&Job::run_decoy);
       in_turn(&Job::execute);
-      load_side_by_side(&Job::run_again);
+      load_side_by_side(count_ == 1 ? &Job::run_again : &Job::run_again_and_judge);
       in_turn(&Job::repeat);
       judge_side_by_side();
       in_turn(&Job::diagnose);
@@ -101,13 +106,13 @@ class Group {
     std::atomic<int> taken = 0;
 #pragma omp parallel
     for (int at = 0; omp_get_thread_num() < kMostLoadingThreads && (at = taken++) < count_;)
-      advance(at, stage);
+      advance(largest_first_[at], stage);
   }
 
   void judge_side_by_side() {
     if (count_ == 1) return in_turn(&Job::judge);
 #pragma omp parallel for schedule(dynamic)
-    for (int at = 0; at < count_; ++at) advance(at, &Job::judge);
+    for (const int at : largest_first_) advance(at, &Job::judge);
   }
 
   // This thread creates the primitives while helpers compile them. Those are plain threads, since
@@ -154,6 +159,7 @@ class Group {
   std::array<std::mutex, kLargestGroup> case_mutexes_;
   std::deque<Job> jobs_;
   int count_;
+  std::vector<int> largest_first_;  // so that the threads finish a stage together
   std::atomic<bool> needs_new_worker_ = false;
 };
 

@@ -193,6 +193,11 @@ void Job::execute() {
 
 void Job::run_again() { load_in_region(&Runs::run_again_on_one_thread); }
 
+void Job::run_again_and_judge() {
+  run_again();
+  if (is_split() && !runs_->do_results_differ()) judge();
+}
+
 // One thread may add in another order than several, so its results are never judged.
 void Job::repeat() {
   if (!is_split() || !runs_->do_results_differ()) return;
@@ -228,6 +233,7 @@ void Job::check(const Operands& operands, const Filling& filling) {
 }
 
 void Job::judge() {
+  if (!runs_) return;
   stage([&] {
     if (!case_.is_checked()) return;
     for (const Operands* operands : runs_->results()) {

@@ -32,6 +32,8 @@ class Job {
   void time(Job* baseline, double risk);
   // Notes that the baseline did not pass.
   void note_missing_baseline(const Job& baseline);
+  // Judges at once, while the results are in this thread's caches, unless repeat() has work.
+  void run_again_and_judge();
   // Every stage in turn, for a job that is in no group.
   void run_stages();
   void release() { primitive_.reset(); }
