@@ -5,6 +5,7 @@ A driver's own time is its wall time less the time that benchdnn says the primit
 """
 
 import argparse
+import math
 import re
 import shlex
 import statistics
@@ -36,7 +37,8 @@ def resident_megabytes(pid: int) -> float:
     return int(own) / 1024 + sum(resident_megabytes(int(child)) for child in children)
 
 
-def measure(command: list[str]) -> Usage:
+def measure(command: list[str], most_seconds: float = math.inf) -> Usage:
+    """A run that takes longer than `most_seconds` is stopped, and counts as infinite."""
     start = time.perf_counter()
     peak = 0.0
     with (
@@ -46,6 +48,9 @@ def measure(command: list[str]) -> Usage:
         ending = pool.submit(lambda: (process.communicate()[0], time.perf_counter()))
         while wait([ending], timeout=0.02).not_done:
             peak = max(peak, resident_megabytes(process.pid))
+            if time.perf_counter() - start > most_seconds:
+                process.kill()
+                return Usage(math.inf, peak)
     if process.returncode not in (0, 1):
         raise SystemExit(f"{' '.join(command)} exited with {process.returncode}")
     output, end = ending.result()

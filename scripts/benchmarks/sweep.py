@@ -5,6 +5,7 @@ The exit status is 1 if benchrnn is slower anywhere, or grows faster than the wo
 """
 
 import argparse
+import math
 import re
 import statistics
 import sys
@@ -75,7 +76,8 @@ OWN = [
     f"--data=RECORDED {LSTM}",
     f"--from-onnx=MODEL {LSTM}",
 ]
-CLOSE = (0.8, 2.0)  # a ratio between these is measured again
+MOST_RATIO = 10.0  # a run is stopped there
+CLOSE = (0.85, 1.5)  # a ratio between these is measured again
 GROWTH = {
     "steps": ("t200mb16sic128", "t2000mb16sic128"),
     "rows": ("t20mb160sic128", "t20mb1600sic128"),
@@ -107,18 +109,19 @@ class Sweep:
     rounds: int
     known: dict[tuple[str, int], float] = field(default_factory=dict)  # benchdnn's seconds
 
-    def usage(self, program: str, line: str) -> Usage:
+    def usage(self, program: str, line: str, most_seconds: float = math.inf) -> Usage:
         with tempfile.TemporaryDirectory() as folder:
             words = line.replace("NEW", f"{folder}/new").split()
             if "DUMPED" in line or "RECORDED" in line:
-                measure([program, f"--dump={folder}", *words[1:]])
+                mode = "--mode=C" if "RECORDED" in line else "--mode=R"  # R dumps only the inputs
+                measure([program, mode, f"--dump={folder}", *words[1:]])
                 words[:1] = [f"--data={folder}", *["--backend=recorded"] * ("RECORDED" in line)]
             if "MODEL" in line:
                 words = model_words(words[-1], Path(folder, "model.onnx"))
             # benchdnn takes the mode before the driver.
             words.insert(1 if line.startswith("--mode") else 0, "--rnn")
-            usage = measure([program, *words])
-        if b" skipped:0 " not in usage.output:
+            usage = measure([program, *words], most_seconds)
+        if usage.seconds < math.inf and b" skipped:0 " not in usage.output:
             raise SystemExit(f"{program} skips a case of: {line}")
         return usage
 
@@ -127,8 +130,9 @@ class Sweep:
         theirs = options.split(" ", 1)[1] if options in OWN else options
         ratios: list[float] = []
         for turn in range(self.rounds):
-            ours = self.usage(self.program, f"{options} {problems}").seconds
-            ratios.append(ours / self.benchdnn_seconds(f"{theirs} {problems}", turn))
+            peer = self.benchdnn_seconds(f"{theirs} {problems}", turn)
+            ours = self.usage(self.program, f"{options} {problems}", MOST_RATIO * peer).seconds
+            ratios.append(min(ours / peer, MOST_RATIO))
             if not CLOSE[0] < ratios[0] < CLOSE[1]:
                 break
         return statistics.median(ratios)
