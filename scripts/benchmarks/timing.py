@@ -22,13 +22,13 @@ AGAINST_ITSELF = [
 ]
 
 
-def beside_benchdnn(benchdnn: str, program: Path) -> None:
-    """By turns, three times: a virtual machine's speed can change between two runs."""
+def beside_benchdnn(benchdnn: str, program: Path, rounds: int) -> None:
+    """By turns: a virtual machine's speed can change between two runs."""
     ratios, their_seconds, our_seconds = [], 0.0, 0.0
     for cell, purpose, shape in itertools.product(CELLS, PURPOSES, SHAPES):
         words = ["--mode=P", "--rnn", "--perf-template=%-time%", cell, purpose, shape]
         turns = []
-        for _ in range(3):
+        for _ in range(rounds):
             start = time.perf_counter()
             theirs = subprocess.check_output([benchdnn, *words], text=True)
             middle = time.perf_counter()
@@ -72,9 +72,10 @@ def main() -> None:
         "--benchdnn", help="the path of a benchdnn binary; without it, that part is left out"
     )
     parser.add_argument("--benchrnn", type=Path, default=PROGRAM, help="built with the tests")
+    parser.add_argument("--rounds", type=int, default=3, help="beside benchdnn")
     options = parser.parse_args()
     if options.benchdnn:
-        beside_benchdnn(options.benchdnn, options.benchrnn)
+        beside_benchdnn(options.benchdnn, options.benchrnn, options.rounds)
     against_itself(options.benchrnn, 0, "at most 1 faster or slower")
     against_itself(options.benchrnn, 5, "at least 90 slower")
 
