@@ -30,7 +30,7 @@ __global__ void copy_rows(View to, View from, CopyOptions options) {
 }
 
 // A block takes a square tile, which it reads by columns and writes by rows.
-__global__ void turn_tiles(View to, View from) {
+__global__ void transpose_tiles(View to, View from) {
   __shared__ float tile[kLanes][kLanes + 1];
   const int64_t across = (to.dims[2] - 1) / kLanes + 1;
   const int64_t row = blockIdx.x / across * kLanes, column = blockIdx.x % across * kLanes;
@@ -51,7 +51,7 @@ __global__ void turn_tiles(View to, View from) {
 }
 
 // Whether the copy only changes an f32 matrix from columns to rows.
-bool only_turns(const View& to, const View& from, const CopyOptions& options) {
+bool only_transposes(const View& to, const View& from, const CopyOptions& options) {
   return from && to.type == BENCHRNN_F32 && from.type == BENCHRNN_F32 && to.dims[0] == 1 &&
          to.strides[2] == 1 && from.strides[1] == 1 && !options.add && options.offset == 0 &&
          options.lengths == nullptr;
@@ -60,10 +60,10 @@ bool only_turns(const View& to, const View& from, const CopyOptions& options) {
 }  // namespace
 
 void copy(const View& to, const View& from, const CopyOptions& options, cudaStream_t stream) {
-  if (only_turns(to, from, options)) {
+  if (only_transposes(to, from, options)) {
     const int64_t tiles = ((to.dims[1] - 1) / kLanes + 1) * ((to.dims[2] - 1) / kLanes + 1);
-    turn_tiles<<<tiles, dim3(kLanes, kRowsPerBlock), 0, stream>>>(to, from);
-    return check_launch("turning a matrix");
+    transpose_tiles<<<tiles, dim3(kLanes, kRowsPerBlock), 0, stream>>>(to, from);
+    return check_launch("transposing a matrix");
   }
   const dim3 blocks((to.dims[0] * to.dims[1] + kRowsPerBlock - 1) / kRowsPerBlock,
                     std::min<int64_t>((to.dims[2] - 1) / kColumnsPerBlock + 1, 65535));

@@ -4,16 +4,15 @@ add_library(native_hopper OBJECT cluster/kernel.cu cluster/pack.cu fused/kernel.
 target_compile_options(native_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 
 # The cell kernels differ from Hopper on: see await_earlier_kernel().
-add_library(native_cells OBJECT output.cu stepwise_backward.cu stepwise_forward.cu)
+add_library(native_cells OBJECT output.cu single_step.cu stepwise_backward.cu stepwise_forward.cu)
 target_compile_options(native_cells PRIVATE -gencode=arch=compute_80,code=sm_80
                        -gencode=arch=compute_90,code=[sm_90,compute_90])
 
 add_library(
   native_general OBJECT
   buffers.cpp gemm.cpp gradients.cpp implementations.cpp layouts.cpp queues.cpp reductions.cu
-  schedules.cpp single_step.cu stack.cpp wiring.cpp
-  cluster/tiling.cpp fused/tiling.cpp persistent/kernel.cu persistent/tiling.cpp
-  vector/kernel.cu vector/tiling.cpp wide/tiling.cpp)
+  schedules.cpp stack.cpp wiring.cpp
+  cluster/tiling.cpp fused/tiling.cpp persistent/kernel.cu persistent/tiling.cpp wide/tiling.cpp)
 target_compile_options(native_general PRIVATE ${cuda_architectures})
 
 add_library(native_kernels STATIC)

@@ -65,22 +65,22 @@ struct Tf32 : PlainArithmetic<float> {
 
 struct SplitTf32 : PlainArithmetic<float> {
   __device__ static void multiply_add(float4& sums, uint4 weights, uint2 operand) {
-    uint2 operand_rest;
+    uint2 operand_remainder;
     // Otherwise the compiler would split the resident weights once, into twice the registers.
     asm volatile("" : "+r"(weights.x), "+r"(weights.y), "+r"(weights.z), "+r"(weights.w));
-    const uint4 weights_rest{rest_of(weights.x), rest_of(weights.y), rest_of(weights.z),
-                             rest_of(weights.w)};
-    split(operand.x, operand_rest.x);
-    split(operand.y, operand_rest.y);
+    const uint4 weights_remainder{remainder_of(weights.x), remainder_of(weights.y),
+                                  remainder_of(weights.z), remainder_of(weights.w)};
+    split(operand.x, operand_remainder.x);
+    split(operand.y, operand_remainder.y);
     float4 part{};
-    Tf32::multiply_add(part, weights_rest, operand);
-    Tf32::multiply_add(part, weights, operand_rest);
+    Tf32::multiply_add(part, weights_remainder, operand);
+    Tf32::multiply_add(part, weights, operand_remainder);
     Tf32::multiply_add(part, weights, operand);
     sums = {sums.x + part.x, sums.y + part.y, sums.z + part.z, sums.w + part.w};
   }
 
   // What the tensor core drops from a weight. It costs one instruction less than split().
-  __device__ static uint32_t rest_of(uint32_t weight) {
+  __device__ static uint32_t remainder_of(uint32_t weight) {
     return __float_as_uint(__uint_as_float(weight) - __uint_as_float(weight & kTf32Bits));
   }
 };

@@ -10,8 +10,9 @@
 namespace benchrnn::native {
 namespace {
 
-constexpr int64_t kStepsWorthTurning = 8, kRowsWorthTurning = 4096, kRowsWorthPadding = 2048;
-constexpr int64_t kInputsWorthTurning = 768, kTurnedRows = 8192;
+constexpr int64_t kStepsWorthTransposing = 8, kRowsWorthTransposing = 4096,
+                  kRowsWorthPadding = 2048;
+constexpr int64_t kInputsWorthTransposing = 768, kTransposedRows = 8192;
 
 // An LBR cell keeps its recurrent candidate beside the gates.
 int64_t gate_channels(const benchrnn_problem& problem) {
@@ -24,15 +25,16 @@ bool has_inner_product(const benchrnn_problem& problem) {
   return cuda::is_vanilla_gru(problem.cell) || cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION);
 }
 
-// A long sum is divided into parts when the result alone would not fill the GPU. Queues share the
-// allowance, but each gets enough for the gradients of a long sequence.
-int64_t gemm_workspace_bytes(const benchrnn_problem& problem, int64_t queues) {
+// A product whose result would not fill the GPU divides its sums into parts, and keeps them here.
+int64_t gemm_workspace_bytes(const benchrnn_problem& problem) {
   constexpr int64_t kMebibyte = 1 << 20;
   const bool is_backward = problem.purpose == BENCHRNN_GRADIENTS;
   const auto weights = static_cast<int64_t>(span_bytes(problem.tensors[BENCHRNN_WEIGHTS_ITER]));
-  const int64_t whole = ((is_backward ? 7 : 4) * kMebibyte) + std::min(weights / 2, 24 * kMebibyte);
-  const int64_t gates = problem.steps * problem.batch * gate_channels(problem);
-  return std::max(whole / queues, is_backward ? std::min(whole, gates / 8) : 0);
+  return ((is_backward ? 7 : 4) * kMebibyte) + std::min(weights / 2, 24 * kMebibyte);
+}
+
+int64_t bytes_of(const View& buffer) {
+  return buffer.dims[0] * buffer.strides[0] * static_cast<int64_t>(element_bytes(buffer.type));
 }
 
 // Small products leave most of the GPU idle. Launched directly, they wait for the host anyway.
@@ -46,9 +48,10 @@ int64_t count_task_queues(const benchrnn_problem& problem) {
   return problem.purpose == BENCHRNN_GRADIENTS ? 4 : 1 + cuda::direction_count(problem);
 }
 
-// The fused kernel's blocks write some units of a step while others still read its input.
+// Whether a layer may overwrite its input. If the fused or single-step kernel reads the input
+// itself, some of its blocks write a step while others still read it.
 bool works_in_place(const Schedule& forward) {
-  return forward.as<fused::Tiling>() == nullptr || !forward.takes_input();
+  return forward.as<cluster::Tiling>() != nullptr || !forward.takes_input();
 }
 
 bool can_stack_in_output(const benchrnn_problem& problem) {
@@ -79,8 +82,8 @@ Buffers::Buffers(const benchrnn_problem& problem, const Implementation& implemen
   make_states();
   make_gates();
   make_recurrence_scratch();
-  make_queue_scratch();
   if (problem.purpose == BENCHRNN_GRADIENTS) make_gradient_scratch();
+  make_queue_scratch();
   if (cuda::is_quantized(problem)) make_int8_scratch();
 }
 
@@ -125,9 +128,13 @@ bool Buffers::is_worth_padding(int64_t channels) const {
 
 void Buffers::make_input() {
   if (!copies_input(problem_) && !widens()) return;
-  input = make("the copy of src_layer", type, problem_.steps, problem_.batch,
-               widens() ? cuda::most_input_channels(problem_) : problem_.input_channels,
-               problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
+  copies_input_by_sweep =
+      gate_steps < problem_.steps && !widens() && !implementation_.forward.takes_input();
+  input =
+      make("the copy of src_layer", type,
+           copies_input_by_sweep ? cuda::direction_count(problem_) * gate_steps : problem_.steps,
+           problem_.batch, widens() ? cuda::most_input_channels(problem_) : problem_.input_channels,
+           problem_.purpose == BENCHRNN_INFERENCE ? Life::scratch : Life::workspace);
   if (is_worth_padding(problem_.input_channels) && !implementation_.forward.takes_input()) {
     padded_input_weights = make("the padded input weights", type, cuda::direction_count(problem_),
                                 cuda::gate_count(problem_.cell) * problem_.hidden_channels,
@@ -135,7 +142,7 @@ void Buffers::make_input() {
   }
 }
 
-// In inference the layers take two by turns.
+// In inference the layers alternate between two buffers.
 void Buffers::make_joined_outputs() {
   const bool trains = problem_.purpose != BENCHRNN_INFERENCE;
   for (size_t layer = 0; layer + 1 < layers.size(); ++layer) {
@@ -148,8 +155,8 @@ void Buffers::make_joined_outputs() {
   }
 }
 
-// In inference the layers share one series of states, or take two by turns. If nothing reads them
-// later there are none, or the single step that a stepwise sweep needs.
+// In inference the layers share one series of states, or alternate between two. If nothing reads
+// them later there are none, or the single step that a stepwise sweep needs.
 void Buffers::make_states() {
   const bool trains = problem_.purpose != BENCHRNN_INFERENCE;
   const bool is_stepwise = implementation_.forward.as<Stepwise>() != nullptr;
@@ -195,89 +202,91 @@ StepBuffers Buffers::make_step_buffers() {
   };
   const int64_t widest =
       std::max({problem_.state_channels, problem_.hidden_channels, problem_.output_channels});
-  StepBuffers step{
+  StepBuffers buffers{
       .gate_sized = make_step("a step's products", type,
                               std::max(gate_channels(problem_), problem_.output_channels)),
       .cell = make_step("a step's cell state", BENCHRNN_F32, widest)};
   if (problem_.purpose != BENCHRNN_GRADIENTS || implementation_.backward.as<Stepwise>() == nullptr)
-    return step;
-  step.diff_state = make_step("the state's gradient", BENCHRNN_F32, widest);
-  step.diff_through_weights = make_step("a step's backward product", BENCHRNN_F32, widest);
+    return buffers;
+  buffers.diff_state = make_step("the state's gradient", BENCHRNN_F32, widest);
+  buffers.diff_through_weights = make_step("a step's backward product", BENCHRNN_F32, widest);
   if (has_inner_product(problem_))
-    step.diff_inner = make_step("the inner state's gradient", BENCHRNN_F32, widest);
-  return step;
+    buffers.diff_inner = make_step("the inner state's gradient", BENCHRNN_F32, widest);
+  return buffers;
 }
 
 void Buffers::make_recurrence_scratch() {
   const int64_t directions = cuda::direction_count(problem_);
-  int64_t ring_size = 0, packed_size = 0;
-  bool has_steps = false, has_sweeps = false, packs_each_layer = false;
+  int64_t kernel_bytes = 0;
+  bool has_steps = false, has_sweeps = false;
   for (const Schedule& pass : passes()) {
-    if (const auto* tiling = pass.as<Tiling>())
-      ring_size = std::max(ring_size, ring_bytes(*tiling));
+    if (const auto* tiling = pass.as<persistent::Tiling>())
+      kernel_bytes = std::max(kernel_bytes, tiling->scratch_bytes());
     if (const auto* tiling = pass.as<cluster::Tiling>())
-      packed_size = std::max(packed_size, directions * tiling->packed_bytes());
+      kernel_bytes = std::max(kernel_bytes, directions * tiling->packed_bytes());
     if (const auto* tiling = pass.as<fused::Tiling>())
-      packed_size = std::max(packed_size, tiling->scratch_bytes);
+      kernel_bytes = std::max(kernel_bytes, tiling->scratch_bytes);
     if (const auto* tiling = pass.as<wide::Tiling>())
-      packed_size = std::max(packed_size, tiling->scratch_bytes);
-    if (const auto* tiling = pass.as<vector::Tiling>())
-      ring_size = std::max(ring_size, tiling->ring_bytes());
-    packs_each_layer |= pass.is_wavefront && pass.as<cluster::Tiling>() != nullptr;
+      kernel_bytes = std::max(kernel_bytes, tiling->scratch_bytes);
     has_steps |= pass.as<Stepwise>() != nullptr;
     has_sweeps |= pass.sweep_steps < problem_.steps;
   }
-  ring = make_bytes("the exchange ring", ring_size);
-  const bool turns = has_steps && implementation_.products == Products::tf32 &&
-                     problem_.steps >= kStepsWorthTurning;
-  const bool turns_input =
+  const bool transposes = has_steps && implementation_.products == Products::tf32 &&
+                          problem_.steps >= kStepsWorthTransposing;
+  const bool transposes_input =
       (implementation_.products == Products::tf32 || is_worth_padding(problem_.input_channels)) &&
       problem_.purpose == BENCHRNN_GRADIENTS &&
-      problem_.steps * problem_.batch >= kRowsWorthTurning;
-  const auto make_turned = [&](bool is_wanted, int64_t inputs) {
+      problem_.steps * problem_.batch >= kRowsWorthTransposing;
+  const auto make_transposed = [&](bool is_wanted, int64_t inputs) {
     const int64_t outputs = cuda::gate_count(problem_.cell) * problem_.hidden_channels;
-    return is_wanted ? make("the turned weights", type, directions, 1,
+    return is_wanted ? make("the transposed weights", type, directions, 1,
                             aligned_length(inputs) * aligned_length(outputs))
                      : View{};
   };
-  View between, packed, turned, turned_input;
-  StepBuffers step;
+  transposed_weights = make_transposed(transposes, problem_.state_channels);
+  if (has_steps) step = make_step_buffers();
+  View between, kernel_scratch, transposed_input;
   for (LayerBuffers& layer : layers) {
     if (&layer == layers.data() || has_wavefront()) {
       if (has_sweeps) {
         between = make("the states between sweeps", BENCHRNN_F32, 2 * directions, problem_.batch,
                        std::max(problem_.hidden_channels, problem_.output_channels));
       }
-      if (!packed || packs_each_layer) packed = make_bytes("the packed weights", packed_size);
-      turned = make_turned(turns, problem_.state_channels);
-      turned_input = make_turned(turns_input, cuda::most_input_channels(problem_));
-      if (has_steps) step = make_step_buffers();
+      kernel_scratch = make_bytes("the recurrence kernel's scratch", kernel_bytes);
+      transposed_input = make_transposed(transposes_input, cuda::most_input_channels(problem_));
     }
     layer.between_sweeps = between;
-    layer.packed_weights = packed;
-    layer.turned_weights = turned;
-    layer.turned_input_weights = turned_input;
-    layer.step = step;
+    layer.kernel_scratch = kernel_scratch;
+    layer.transposed_input_weights = transposed_input;
   }
 }
 
+// The queues share one product's workspace. The gradients of a long sequence each want more. They
+// get it while that and the copies of sequences take no more room than one more layer's states,
+// which keeps the total under cuDNN's. Past that, there are fewer queues.
 void Buffers::make_queue_scratch() {
   const bool is_backward = problem_.purpose == BENCHRNN_GRADIENTS;
-  const int64_t count = std::max(task_queues, has_wavefront() ? problem_.layers : 1);
   const int64_t rows = problem_.steps * problem_.batch, channels = gate_channels(problem_);
+  const int64_t shared = gemm_workspace_bytes(problem_);
+  const int64_t wanted = is_backward ? std::min(shared, rows * channels / 8) : 0;
+  const int64_t spare = bytes_of(layers[0].states) - bytes_of(input) - bytes_of(diff_input) -
+                        bytes_of(diff_between_layers);
+  const int64_t most = shared + std::max<int64_t>(spare, 0);
+  if (wanted > 0) task_queues = std::min(task_queues, most / wanted);
+  const int64_t count = std::max(task_queues, has_wavefront() ? problem_.layers : 1);
+  const int64_t workspace = std::clamp(wanted, shared / count, most / count);
   const bool multiplies = is_backward || !implementation_.forward.takes_input();
   for (int64_t index = 0; index < count; ++index) {
     QueueScratch& queue = queues.emplace_back();
-    if (multiplies)
-      queue.gemm_workspace =
-          make_bytes("the products' workspace", gemm_workspace_bytes(problem_, count));
+    if (multiplies) queue.gemm_workspace = make_bytes("the products' workspace", workspace);
     if (is_backward) {
       queue.partial_sums =
           make("the partial sums", BENCHRNN_F32, 1, partial_sum_rows(rows, channels), channels);
       const int64_t inputs = std::max(cuda::most_input_channels(problem_), problem_.state_channels);
-      if (implementation_.products == Products::tf32 && rows >= 4 * kTurnedRows &&
-          inputs >= kInputsWorthTurning)
-        queue.turned_operand = make("a turned operand", BENCHRNN_F32, 1, inputs, kTurnedRows);
+      if (implementation_.products == Products::tf32 && rows >= 4 * kTransposedRows &&
+          inputs >= kInputsWorthTransposing)
+        queue.transposed_operand =
+            make("a transposed operand", BENCHRNN_F32, 1, inputs, kTransposedRows);
       if (rows >= 32 * inputs &&
           (is_worth_padding(problem_.input_channels) || is_worth_padding(problem_.hidden_channels)))
         queue.padded_gradient = make("a padded gradient", BENCHRNN_F32, 1, 1,
@@ -295,14 +304,13 @@ void Buffers::make_gradient_scratch() {
   if (!is_matrix(problem.tensors[BENCHRNN_DIFF_SRC_LAYER])) {
     diff_input = series("the copy of diff_src_layer", BENCHRNN_F32, 1, problem.input_channels);
   }
-  const bool input_serves = cuda::direction_count(problem) == 1 &&
-                            problem.stack == BENCHRNN_APART &&
-                            is_aligned_matrix(problem.tensors[BENCHRNN_DIFF_SRC_LAYER]);
-  if (problem.layers > 1 && !input_serves) {
-    diff_between_layers =
-        series("the gradient between layers", BENCHRNN_F32,
-               cuda::joins_directions(problem) ? 1 : cuda::direction_count(problem),
-               cuda::layer_input_channels(problem, 1));
+  const bool joins = cuda::joins_directions(problem);
+  diff_src_layer_serves = !joins && problem.input_channels == problem.output_channels &&
+                          is_aligned_matrix(problem.tensors[BENCHRNN_DIFF_SRC_LAYER]);
+  const int copies = (joins ? 1 : cuda::direction_count(problem)) - (diff_src_layer_serves ? 1 : 0);
+  if (problem.layers > 1 && copies > 0) {
+    diff_between_layers = series("the gradient between layers", BENCHRNN_F32, copies,
+                                 cuda::layer_input_channels(problem, 1));
   }
   if (cuda::has(problem, BENCHRNN_WEIGHTS_PROJECTION)) {
     diff_projected = series("the projection's gradient", storage_type(problem),

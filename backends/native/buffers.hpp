@@ -19,18 +19,16 @@ struct LayerBuffers {
   View inner;
   View joined_output;  // what the next layer reads, if that is both directions
 
-  View between_sweeps;        // h and c, for each direction
-  View packed_weights;        // and the fused kernel's other scratch
-  View turned_weights;        // each direction's recurrent weights, for stepwise tf32
-  View turned_input_weights;  // likewise, for the input's gradient
-  StepBuffers step;
+  View between_sweeps;  // h and c, for each direction
+  View kernel_scratch;  // packed weights, and what the recurrence kernel's blocks exchange
+  View transposed_input_weights;  // each direction's, for the input's gradient
 };
 
 struct QueueScratch {
   View gemm_workspace;
   View partial_sums;
-  View turned_operand;   // some rows of it, for a matrix's gradient in tf32
-  View padded_gradient;  // of a matrix whose sides are not whole pieces of 16 bytes
+  View transposed_operand;  // some rows of it, for a matrix's gradient in tf32
+  View padded_gradient;     // of a matrix whose sides are not whole pieces of 16 bytes
 };
 
 // A view that the problem does not need is absent.
@@ -45,18 +43,21 @@ class Buffers {
   benchrnn_type type;        // of states and gates
   bool sweeps_write_output;  // otherwise write_output() makes dst_layer from the last states
   bool stacks_in_output;     // each layer writes dst_layer, and the next reads it there
-  int64_t gate_steps;        // that the gates' buffer holds
-  int64_t task_queues;       // over which a layer's independent products are spread
+  bool copies_input_by_sweep = false;  // `input` holds one sweep for each direction
+  bool diff_src_layer_serves = false;  // as the first direction's gradient between layers
+  int64_t gate_steps;                  // that the gates' buffer holds
+  int64_t task_queues;                 // over which a layer's independent products are spread
 
   std::vector<LayerBuffers> layers;
   std::vector<QueueScratch> queues;
   View input;                 // src_layer as a matrix when it is not one, or an 8-bit input in f32
   View padded_input_weights;  // the first layer's, with zeros for the padding of that copy
-  View diff_input;            // likewise
-  View diff_between_layers;   // absent if the input's gradient serves
+  View diff_input;            // diff_src_layer as a matrix when it is not one
+  View diff_between_layers;
   View diff_projected;
   View diff_attention_terms;
-  View ring;
+  View transposed_weights;  // each direction's recurrent weights, for stepwise tf32
+  StepBuffers step;
   // For int8: the weights as f32, by tensor, and their scales.
   std::array<View, BENCHRNN_TENSOR_COUNT> wide_weights;
   View weight_scales;

@@ -20,8 +20,9 @@ struct alignas(8) State {
   float h, c;
 };
 
-// The hardware's tanh errs by up to 2^-11 of its result, as rounding to f16 does. That from the
-// logistic has a small absolute error, which is all that shows in int8.
+// The hardware's tanh errs by up to 2^-11 of its result, as rounding to f16 does, and then gives
+// the logistic too. A tanh made from the logistic has a small absolute error, which suffices for
+// int8.
 enum class Tanh : uint8_t { exact, from_logistic, hardware };
 
 template <class Stored>
@@ -40,19 +41,22 @@ struct Channel {
   float peephole[3];
 
   __device__ float logistic_gate(int gate, float x) const {
-    return activations.linear ? activations.gate_scales[gate] * x : logistic(x);
+    return activations.linear ? activations.gate_scales[gate] * x : logistic_of(x);
   }
   __device__ float tanh_gate(int gate, float x) const {
     return activations.linear ? activations.gate_scales[gate] * x : tanh_of(x);
   }
-  __device__ float squash_cell(float c) const {
+  __device__ float tanh_cell(float c) const {
     return activations.linear ? activations.cell_scale * c : tanh_of(c);
   }
   // sum + P[index] value
-  __device__ float peep(float sum, int index, float value) const {
+  __device__ float add_peephole(float sum, int index, float value) const {
     return has_peephole ? sum + peephole[index] * value : sum;
   }
 
+  __device__ float logistic_of(float x) const {
+    return tanh == Tanh::hardware ? fmaf(0.5F, tanh_of(0.5F * x), 0.5F) : logistic(x);
+  }
   __device__ float tanh_of(float x) const {
     if (tanh == Tanh::exact) return tanhf(x);
     if (tanh == Tanh::from_logistic) return 2 * logistic(2 * x) - 1;
@@ -125,25 +129,25 @@ struct Lstm {
 
   __device__ static ForwardResults forward(const Channel& channel, const ForwardOperands& in) {
     const auto sum = [&](int gate) { return in.layer[gate] + channel.bias[gate] + in.iter[gate]; };
-    const float i = channel.logistic_gate(0, channel.peep(sum(0), 0, in.previous.c));
-    const float f = channel.logistic_gate(1, channel.peep(sum(1), 1, in.previous.c));
+    const float i = channel.logistic_gate(0, channel.add_peephole(sum(0), 0, in.previous.c));
+    const float f = channel.logistic_gate(1, channel.add_peephole(sum(1), 1, in.previous.c));
     const float g = channel.tanh_gate(2, sum(2));
     const float c = f * in.previous.c + i * g;
-    const float o = channel.logistic_gate(3, channel.peep(sum(3), 2, c));
-    return {{o * channel.squash_cell(c), c}, {i, f, g, o}};
+    const float o = channel.logistic_gate(3, channel.add_peephole(sum(3), 2, c));
+    return {{o * channel.tanh_cell(c), c}, {i, f, g, o}};
   }
 
   __device__ static BackwardResults backward(const Channel& channel, const BackwardOperands& in) {
     const auto [i, f, g, o] = in.kept;
-    const float squashed = channel.squash_cell(in.next_cell);
-    const float diff_o = in.diff_next.h * (squashed * logistic_slope(o));
+    const float tanh_c = channel.tanh_cell(in.next_cell);
+    const float diff_o = in.diff_next.h * (tanh_c * logistic_slope(o));
     const float diff_c =
-        channel.peep(in.diff_next.c + in.diff_next.h * (o * tanh_slope(squashed)), 2, diff_o);
+        channel.add_peephole(in.diff_next.c + in.diff_next.h * (o * tanh_slope(tanh_c)), 2, diff_o);
     const float diff_i = diff_c * (g * logistic_slope(i));
     const float diff_f = diff_c * (in.previous.c * logistic_slope(f));
     const float diff_g = diff_c * (i * tanh_slope(g));
     return {{diff_i, diff_f, diff_g, diff_o},
-            {0, channel.peep(channel.peep(diff_c * f, 0, diff_i), 1, diff_f)}};
+            {0, channel.add_peephole(channel.add_peephole(diff_c * f, 0, diff_i), 1, diff_f)}};
   }
 };
 

@@ -7,18 +7,17 @@
 
 namespace benchrnn::native {
 
-// Between ordinary accesses to global memory and those of the copy engine.
+// Orders ordinary accesses to global memory with those of the copy engine.
 __device__ inline void order_with_copies() {
   asm volatile("fence.proxy.async.global;" : : : "memory");
 }
 
 // The count may wrap around.
 __device__ inline void await_count(const std::byte* counter, uint32_t wanted) {
-  for (int tries = 0;; ++tries) {
+  for (int tries = 0;; count_try(tries)) {
     uint32_t count;
     asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
     if (__all_sync(~0U, static_cast<int>(count - wanted) >= 0)) break;
-    if (tries == Mbarrier::kPatience) __trap();
   }
   order_with_copies();
 }

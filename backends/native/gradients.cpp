@@ -36,28 +36,29 @@ View with_padding(const View& matrix) {
   return is_aligned && length <= matrix.strides[1] ? matrix.channels(0, length) : matrix;
 }
 
-// tf32 is half as fast again if the terms of one side's sums are adjacent.
-void sum_in_turned_parts(const View& gradient, const View& operand, const View& diff_result,
-                         Update update, Queue& queue) {
-  const View& turned = queue.scratch.turned_operand;
-  for (int64_t first = 0; first < operand.dims[1]; first += turned.dims[2]) {
-    const int64_t rows = std::min(turned.dims[2], operand.dims[1] - first);
-    cuda::copy(turned.channels(0, rows), operand.slice(1, first, rows).transposed(), {},
+// A tf32 product is 1.5 times as fast if one matrix has the terms of each sum adjacent.
+void sum_in_transposed_parts(const View& gradient, const View& operand, const View& diff_result,
+                             Update update, Queue& queue) {
+  const View& transposed = queue.scratch.transposed_operand;
+  for (int64_t first = 0; first < operand.dims[1]; first += transposed.dims[2]) {
+    const int64_t rows = std::min(transposed.dims[2], operand.dims[1] - first);
+    cuda::copy(transposed.channels(0, rows), operand.slice(1, first, rows).transposed(), {},
                queue.stream);
-    queue.gemm.multiply(gradient, turned.channels(0, rows), diff_result.slice(1, first, rows),
+    queue.gemm.multiply(gradient, transposed.channels(0, rows), diff_result.slice(1, first, rows),
                         first == 0 ? update : Update::add);
   }
 }
 
-// Whatever the padding holds reaches only the padded gradient's own padding.
+// The operands' padding may hold anything: it affects only the padding of the result.
 void sum_matrix_gradient(const View& gradient, const View& operand, const View& diff_result,
                          Update update, Queue& queue) {
   const View left = with_padding(operand), right = with_padding(diff_result);
   const View& room = queue.scratch.padded_gradient;
   const int64_t inputs = left.dims[2], outputs = right.dims[2];
   const bool is_padded = inputs > operand.dims[2] || outputs > diff_result.dims[2];
-  if (!is_padded && queue.scratch.turned_operand && inputs == queue.scratch.turned_operand.dims[1])
-    return sum_in_turned_parts(gradient, operand, diff_result, update, queue);
+  if (!is_padded && queue.scratch.transposed_operand &&
+      inputs == queue.scratch.transposed_operand.dims[1])
+    return sum_in_transposed_parts(gradient, operand, diff_result, update, queue);
   if (!is_padded || inputs * outputs > room.dims[2])
     return queue.gemm.multiply(gradient, operand.transposed(), diff_result, update);
   const View padded = cuda::dense_view(room.data, BENCHRNN_F32, 1, outputs, inputs);

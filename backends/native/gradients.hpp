@@ -6,10 +6,11 @@
 
 namespace benchrnn::native {
 
-// Over the steps of these sweeps, one for each direction.
+// Makes the input's gradient for the steps of these sweeps, one for each direction.
 void propagate_to_input(const Wiring& wiring, const std::vector<Sweep>& sweeps, Gemm& gemm);
 
-// For one direction's weights and bias, and the attention. The tasks are independent.
+// Adds independent tasks for the gradients of one direction's weights and bias, and the
+// attention's.
 void add_parameter_tasks(const Wiring& wiring, int direction, const Sweep& sweep,
                          std::vector<Task>& tasks);
 

@@ -46,12 +46,12 @@ std::vector<Implementation> ranked(const benchrnn_problem& problem, const Chip& 
 
 std::string family_of(const Schedule& schedule) {
   std::string name = "stepwise";
-  if (const auto* tiling = schedule.as<Tiling>())
-    name = tiling->exchange == Exchange::block ? "persistent:block" : "persistent:grid";
+  if (schedule.as<SingleStep>() != nullptr) name = "single_step";
+  if (const auto* tiling = schedule.as<persistent::Tiling>())
+    name = tiling->is_vector ? "vector" : "persistent:grid";
   if (schedule.as<cluster::Tiling>() != nullptr) name = "cluster";
   if (schedule.as<fused::Tiling>() != nullptr) name = "fused";
   if (schedule.as<wide::Tiling>() != nullptr) name = "wide";
-  if (schedule.as<vector::Tiling>() != nullptr) name = "vector";
   return schedule.is_wavefront ? name + "+wavefront" : name;
 }
 
@@ -63,12 +63,6 @@ std::vector<Implementation> implementations(const benchrnn_problem& problem, con
     each.name += "+recompute";
     each.recomputes = true;
     if (problem.purpose != BENCHRNN_INFERENCE && !is_wavefront) all.push_back(each);
-  }
-  for (Implementation each : plain) {
-    if (each.products != Products::split_tf32) break;
-    each.name += "+sgemm";
-    each.products = Products::plain;
-    all.push_back(each);
   }
   return all;
 }

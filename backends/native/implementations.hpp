@@ -18,7 +18,7 @@ struct Implementation {
 
 std::vector<Implementation> implementations(const benchrnn_problem& problem, const Chip& chip);
 
-// The implementation in which that schedule is the fastest.
+// The name of the implementation that a schedule belongs to.
 std::string family_of(const Schedule& schedule);
 
 }  // namespace benchrnn::native

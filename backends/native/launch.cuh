@@ -1,12 +1,9 @@
-// Chooses a kernel's types at run time, and runs a function once for each row and channel.
+// Chooses a kernel's types at run time, and launches it.
 #pragma once
-
-#include <algorithm>
 
 #include "cuda/error.hpp"
 #include "cuda/view.cuh"
 #include "native/cells.cuh"
-#include "native/track.cuh"
 
 namespace benchrnn::native {
 
@@ -28,102 +25,44 @@ __host__ __device__ __forceinline__ void with_cell(benchrnn_cell cell, const Fun
   function(LbrGru{});
 }
 
-// Whether that many neighbouring channels of a sequence can move in one access.
-inline bool is_aligned(const View& view, int width) {
-  return !view ||
-         (reinterpret_cast<uint64_t>(view.data) % (width * element_bytes(view.type)) == 0 &&
-          view.strides[0] % width == 0 && view.strides[1] % width == 0);
+struct LaunchShape {
+  dim3 blocks;
+  int threads;
+  int shared_bytes = 0;
+  int cluster_blocks = 0;  // 0: no clusters
+  // The launch fails unless all blocks are resident, so they can wait for each other.
+  bool is_cooperative = false;
+  bool starts_early = false;  // while the kernel before it ends; it must then wait for that one
+};
+
+inline cudaLaunchAttribute cluster_of(unsigned blocks) {
+  return {.id = cudaLaunchAttributeClusterDimension, .val = {.clusterDim = {blocks, 1, 1}}};
 }
 
-// Calls `function` with the addressing of four channels to a thread, if the sweep allows that. Its
-// own buffers always do.
-template <class Function>
-void with_addressing(const Sweep& sweep, const Function& function) {
-  constexpr int kWidth = 4;
-  const bool is_plain = !sweep.activations.linear && !sweep.quantization.enabled;
-  if (is_plain && sweep.hidden_channels % kWidth == 0 && is_aligned(sweep.output, kWidth) &&
-      is_aligned(sweep.diff_output, kWidth)) {
-    return function(WideAddressing<kWidth>{});
+template <class Kernel, class... Arguments>
+void launch_kernel(const char* action, Kernel kernel, const LaunchShape& shape, cudaStream_t stream,
+                   const Arguments&... arguments) {
+  if (shape.shared_bytes > 0) {
+    cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                     shape.shared_bytes),
+                "reserving shared memory");
   }
-  function(WideAddressing<1>{});
-}
-
-template <class Function>
-void with_variant(const Sweep& sweep, const Function& function) {
-  with_cell(sweep.cell, [&](auto cell) {
-    with_type(sweep.gates.type, [&](auto stored) {
-      with_addressing(sweep, [&](auto addressing) { function(cell, stored, addressing); });
-    });
-  });
-}
-
-constexpr int kCellThreads = 128;
-constexpr int kResidentBlocks = 5;
-
-template <class Body>
-constexpr int kWidthOf = 1;
-template <class Body>
-  requires requires { Body::Step::kWidth; }
-constexpr int kWidthOf<Body> = Body::Step::kWidth;
-
-// From Hopper on, a cell kernel starts while the kernel before it ends. Until this returns, it may
-// read only the problem's inputs.
-__device__ inline void await_earlier_kernel() {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
-}
-
-// A body that is hot has a Step. It can prepare() its channels once, and fetch() a row's inputs
-// apart from using them, so that several loads are in flight together.
-template <class Body>
-__device__ void run_rows(const Body& body, int row, int end, int unit) {
-  if constexpr (requires { body.prepare(unit); }) {
-    constexpr int kTogether = 4 / kWidthOf<Body>;
-    const auto step = body.prepare(unit);
-    await_earlier_kernel();
-#pragma unroll 1
-    for (; row < end; row += kTogether) {
-      decltype(body.fetch(step, row, unit)) inputs[kTogether];
-#pragma unroll
-      for (int at = 0; at < kTogether; ++at)
-        inputs[at] = body.fetch(step, min(row + at, end - 1), unit);
-#pragma unroll
-      for (int at = 0; at < kTogether; ++at) {
-        if (row + at < end) body(step, inputs[at], row + at, unit);
-      }
-    }
-  } else {
-    await_earlier_kernel();
-#pragma unroll 1
-    for (; row < end; ++row) body(row, unit);
+  cudaLaunchAttribute attributes[3];
+  unsigned count = 0;
+  if (shape.cluster_blocks > 0) attributes[count++] = cluster_of(shape.cluster_blocks);
+  if (shape.is_cooperative)
+    attributes[count++] = {.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
+  if (shape.starts_early) {
+    attributes[count++] = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                           .val = {.programmaticStreamSerializationAllowed = 1}};
   }
-}
-
-template <class Body>
-__global__ void __launch_bounds__(kCellThreads, kResidentBlocks)
-    for_each_kernel(const __grid_constant__ Body body, int rows, unsigned across, int thread_rows) {
-  const unsigned thread = blockIdx.x * kCellThreads + threadIdx.x;
-  const int64_t first = int64_t{thread / across} * thread_rows;
-  if (first >= rows) return;
-  run_rows(body, first, min(first + thread_rows, int64_t{rows}), thread % across * kWidthOf<Body>);
-}
-
-template <class Body>
-void for_each(int rows, int units, cudaStream_t stream, const Body& body) {
-  constexpr int kEnoughThreads = 128 * kResidentBlocks * kCellThreads;  // to fill a large GPU
-  const int across = units / kWidthOf<Body>;
-  const int thread_rows = (rows - 1) / std::max(1, kEnoughThreads / across) + 1;
-  const int threads = ((rows - 1) / thread_rows + 1) * across;
-  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{.gridDim = dim3((threads - 1) / kCellThreads + 1),
-                                  .blockDim = kCellThreads,
+  const cudaLaunchConfig_t config{.gridDim = shape.blocks,
+                                  .blockDim = dim3(shape.threads),
+                                  .dynamicSmemBytes = static_cast<size_t>(shape.shared_bytes),
                                   .stream = stream,
-                                  .attrs = &early,
-                                  .numAttrs = body.sweep.launches_early ? 1U : 0U};
-  cuda::check(cudaLaunchKernelEx(&config, for_each_kernel<Body>, body, rows, across, thread_rows),
-              "launching a cell kernel");
+                                  .attrs = attributes,
+                                  .numAttrs = count};
+  cuda::check(cudaLaunchKernelEx(&config, kernel, arguments...), action);
 }
 
 }  // namespace benchrnn::native

@@ -111,7 +111,8 @@ bool is_aligned_matrix(const benchrnn_tensor& sequence) {
 }
 
 bool copies_input(const benchrnn_problem& problem) {
-  return !is_aligned_matrix(problem.tensors[BENCHRNN_SRC_LAYER]) || problem.lengths != nullptr;
+  return !is_aligned_matrix(problem.tensors[BENCHRNN_SRC_LAYER]) ||
+         (problem.lengths != nullptr && problem.purpose != BENCHRNN_INFERENCE);
 }
 
 cuda::View weights_matrix(const cuda::View& part) {

@@ -28,7 +28,8 @@ bool is_matrix(const benchrnn_tensor& sequence);
 // Whether it is a matrix whose rows the fast matrix kernels take.
 bool is_aligned_matrix(const benchrnn_tensor& sequence);
 
-// A copy of src_layer aligns the rows, and zeroes what lies past a row's length.
+// A copy of src_layer aligns the rows. For the weights' gradient it also zeroes what lies past a
+// row's length.
 bool copies_input(const benchrnn_problem& problem);
 
 // One layer and direction of a weights tensor, as inputs by outputs.

@@ -4,11 +4,12 @@
 
 #include <cstdint>
 
+#include "native/tries.cuh"
+
 namespace benchrnn::native {
 
 struct Mbarrier {
   static constexpr int kBytes = 8;
-  static constexpr int kPatience = 1 << 24;  // tries: a fault must not hang the GPU
 
   __device__ void initialize(int arrivals) const {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
@@ -29,11 +30,9 @@ struct Mbarrier {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" : : "r"(address) : "memory");
   }
 
-  // Until the phase of that parity has ended.
+  // Waits until the phase of that parity has ended.
   __device__ void wait(int parity) const {
-    for (int tries = 0; !has_ended(parity);) {
-      if (++tries == kPatience) __trap();
-    }
+    for (int tries = 0; !has_ended(parity);) count_try(tries);
   }
 
   __device__ bool has_ended(int parity) const {
@@ -50,7 +49,7 @@ struct Mbarrier {
   uint32_t address;
 };
 
-// Between initializing barriers and the meeting after which they are used.
+// Call it between initializing barriers and the synchronization before their first use.
 __device__ inline void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" : : : "memory");
 }

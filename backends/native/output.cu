@@ -1,6 +1,6 @@
 #include "native/output.hpp"
 
-#include "native/launch.cuh"
+#include "native/for_each.cuh"
 #include "native/quantization.cuh"
 #include "native/steps.cuh"
 
@@ -17,17 +17,17 @@ struct WriteOutput {
     const int time = line / sweep.batch;
     const int row = line % sweep.batch;
 
-    const auto held_in = [&](const View& states) {
+    const auto centered_in = [&](const View& states) {
       return read(states, time, row, unit) - (is_integer(states) ? quantization.shift : 0);
     };
-    float held = held_in(sweep.next_state) + held_in(other_states);
-    if (time >= length_of(sweep, row)) held = 0;
+    float centered = centered_in(sweep.next_state) + centered_in(other_states);
+    if (time >= length_of(sweep, row)) centered = 0;
     if (quantization.enabled && other_states) {
       // An 8-bit sum is sat(q1 + q2), which holds the shift twice.
-      const float q = cuda::saturate(held + 2 * quantization.shift, quantization.type);
-      held = q - (is_integer(output) ? 1 : 2) * quantization.shift;
+      const float q = cuda::saturate(centered + 2 * quantization.shift, quantization.type);
+      centered = q - (is_integer(output) ? 1 : 2) * quantization.shift;
     }
-    write_held(quantization, output, time, row, unit, held);
+    write_centered(quantization, output, time, row, unit, centered);
   }
 };
 

@@ -5,19 +5,13 @@
 
 namespace benchrnn::native {
 
-inline cudaLaunchAttribute cluster_of(unsigned blocks) {
-  cudaLaunchAttribute attribute{.id = cudaLaunchAttributeClusterDimension};
-  attribute.val.clusterDim = {blocks, 1, 1};
-  return attribute;
-}
-
 // The same place in another block's shared memory.
 __device__ inline uint32_t in_block(uint32_t address, int block) {
   asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
   return address;
 }
 
-// These count their bytes on that block's barrier.
+// Stores to that block's shared memory, and counts the bytes on its barrier.
 __device__ inline void send(int block, uint32_t address, Mbarrier barrier, uint4 piece) {
   asm volatile(
       "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%2, %3, %4, %5}, "
@@ -44,7 +38,7 @@ __device__ inline void arrive_in(int block, Mbarrier barrier) {
                : "memory");
 }
 
-__device__ inline void meet_cluster() {
+__device__ inline void sync_cluster() {
   __syncwarp();
   asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" : : : "memory");
 }

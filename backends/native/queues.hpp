@@ -37,11 +37,11 @@ class Queues {
 
   Queue& operator[](int64_t index) { return queues_.at(static_cast<size_t>(index)); }
 
-  // Between these, that many queues work apart. The first queue leads to them and goes on after.
+  // fork() makes that many queues wait for the first one, and join() makes it wait for them.
   void fork(int64_t count);
   void join(int64_t count);
 
-  // Deals the tasks to that many queues.
+  // Spreads the tasks over that many queues, between a fork() and a join().
   void run(const std::vector<Task>& tasks, int64_t count);
 
  private:

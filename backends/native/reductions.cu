@@ -1,6 +1,9 @@
 #include "native/reductions.hpp"
 
+#include <algorithm>
+
 #include "native/launch.cuh"
+#include "native/track.cuh"
 
 namespace benchrnn::native {
 namespace {

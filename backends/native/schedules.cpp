@@ -15,8 +15,8 @@ namespace {
 
 constexpr int64_t kMostWavefrontLayers = 16;
 
-// The cluster and persistent kernels' strides are 32-bit. Those of the workspace are, for any
-// problem that has a tiling.
+// The cluster, persistent and wide kernels use 32-bit strides. The workspace's strides fit for any
+// problem that has a tiling, so only the tensors' are checked.
 bool has_short_strides(const benchrnn_problem& problem) {
   constexpr std::array kSequences{BENCHRNN_SRC_LAYER, BENCHRNN_ATTENTION, BENCHRNN_DST_LAYER,
                                   BENCHRNN_DIFF_SRC_LAYER, BENCHRNN_DIFF_DST_LAYER};
@@ -43,7 +43,7 @@ std::vector<Arithmetic> arithmetics(const benchrnn_problem& problem) {
   return {Arithmetic::tf32, Arithmetic::scalar_f32};
 }
 
-double launch_nanoseconds() { return fitted(2310); }
+double launch_nanoseconds() { return fitted(5290); }
 
 // The times are as measured on an H100.
 class Planner {
@@ -54,52 +54,54 @@ class Planner {
   std::vector<Schedule> all() {
     add_stepwise();
     if (problem_.linear != 0) return all_;
+    if (pass_ == BENCHRNN_FORWARD ? is_single_step(problem_) : has_single_step_backward(problem_))
+      add_single_step();
     const bool has_peephole = cuda::has(problem_, BENCHRNN_WEIGHTS_PEEPHOLE);
     if (!has_peephole && pass_ == BENCHRNN_FORWARD) add_fused();
-    // The others hold one matrix, from a state to gates of its own size.
+    // The other kernels hold one matrix, whose inputs are the hidden channels.
     if (projects_ || cuda::is_quantized(problem_) || !has_short_strides(problem_) ||
         problem_.state_channels != problem_.hidden_channels) {
       return all_;
     }
     for (const Arithmetic arithmetic : arithmetics(problem_)) {
       add_persistent(arithmetic);
-      if (has_peephole) continue;
-      add_clusters(arithmetic);
+      if (!has_peephole) add_clusters(arithmetic);
       if (arithmetic != Arithmetic::scalar_f32) add_wide(arithmetic);
     }
-    const vector::Tiling tiling{pass_, bytes_, gates_, turns_, units_, batch_, directions_};
-    if (!has_peephole && fits(tiling, chip_))
-      add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
     return all_;
   }
 
  private:
   [[nodiscard]] double multiplies_per_nanosecond() const {  // on each multiprocessor
     const Products products = fastest_products(problem_, chip_);
-    if (products == Products::tf32) return fitted(868);
-    if (products == Products::split_tf32) return fitted(289);
-    return bytes_ == 2 ? fitted(2810) : 150;
+    if (products == Products::tf32) return fitted(828);
+    if (products == Products::split_tf32) return fitted(326);
+    return bytes_ == 2 ? fitted(1950) : 150;
   }
 
-  // Of one layer's input product, or its gradient, for each step.
+  // A step's share of the time of one layer's input product, or of its gradient.
   [[nodiscard]] double input_product() const {
     const double sums = 1.0 * directions_ * batch_ * gates_ * units_;
     const double multiplies = sums * input_channels_;
     return std::max(
-        multiplies / (fitted(1.15) * multiplies_per_nanosecond() * chip_.multiprocessors),
-        sums * bytes_ / fitted(1640));
+        multiplies / (fitted(1.09) * multiplies_per_nanosecond() * chip_.multiprocessors),
+        sums * bytes_ / fitted(1160));
   }
 
-  // Inference holds the gates of only some steps. A further sweep costs some microseconds, so it
-  // is for long sequences, and for making room beside a large copy of the input.
+  // To save memory, inference holds only one sweep's gates, and its copy of the input if it needs
+  // one. Together they take the room of at most 256 steps' gates, unless they are small.
   [[nodiscard]] int64_t longest_sweep(bool takes_input) const {
     constexpr int64_t kMostSteps = 256;
     constexpr int64_t kSmall = 1 << 20;  // elements
-    const int64_t rows = problem_.steps * batch_;
     if (problem_.purpose != BENCHRNN_INFERENCE || takes_input) return problem_.steps;
-    int64_t sweeps = rows * gates_ * units_ <= kSmall ? 1 : ((problem_.steps - 1) / kMostSteps) + 1;
-    const bool copies = copies_input(problem_) || cuda::is_quantized(problem_);
-    if (copies && rows * problem_.input_channels > kSmall) sweeps *= 2;
+    const int64_t gates = int64_t{gates_} * units_;
+    const int64_t copied =
+        copies_input(problem_) && problem_.steps * batch_ * problem_.input_channels > kSmall
+            ? problem_.input_channels
+            : 0;
+    const int64_t room = std::max(std::min(problem_.steps, kMostSteps) * gates, kSmall / batch_);
+    const int64_t sweeps =
+        ((problem_.steps - 1) / std::max<int64_t>(1, room / (gates + copied))) + 1;
     return ((problem_.steps - 1) / sweeps) + 1;
   }
 
@@ -114,15 +116,14 @@ class Planner {
     all_.push_back(schedule);
   }
 
-  // Short sweeps fill the wavefront sooner, and each costs a start. Launched directly, each also
-  // takes the host's time.
+  // With shorter sweeps the upper layers start sooner, but each sweep costs a launch.
   void add_wavefronts(Schedule schedule, double start, double step) {
     const double host = problem_.execution == BENCHRNN_GRAPH ? 0 : 12000 * layers_;
     schedule.is_wavefront = true;
-    start += fitted(520);
+    start += fitted(84.5);
     if (!schedule.takes_input()) {
       start += launch_nanoseconds();
-      step += (1 + (fitted(1.3) * (layers_ - 1))) * input_product();
+      step += (1 + (fitted(0.382) * (layers_ - 1))) * input_product();
     }
     const int64_t longest = longest_sweep(schedule.takes_input());
     for (int64_t sweeps = 2; sweeps <= std::min<int64_t>(problem_.steps, 1024); sweeps *= 2) {
@@ -140,53 +141,38 @@ class Planner {
            !cuda::joins_directions(problem_);
   }
 
-  // Launches, the product's arithmetic and the reading of its weights.
+  // A step costs its launches, the product's arithmetic and the reading of its weights.
   void add_stepwise() {
-    if (pass_ == BENCHRNN_FORWARD ? is_single_step(problem_) : has_single_step_backward(problem_))
-      return add({Stepwise{}}, 0, 3000.0 * directions_);
     const bool is_split = fastest_products(problem_, chip_) == Products::split_tf32;
     const double weights = static_cast<double>(problem_.state_channels * problem_.hidden_channels) *
                            gates_ / chip_.multiprocessors;
     const double product =
         weights *
-        (((is_split ? fitted(0.762) : fitted(0.715)) * batch_ / multiplies_per_nanosecond()) +
-         (fitted(0.0199) * bytes_));
+        (((is_split ? fitted(0.972) : fitted(0.536)) * batch_ / multiplies_per_nanosecond()) +
+         (fitted(0.0285) * bytes_));
     // cuBLASLt's kernels for such rows are slow.
     const bool is_unaligned = !is_split && units_ * bytes_ % 16 != 0;
     const double unaligned = is_unaligned ? std::min(18 * product, 25000 + (3 * product)) : 0;
-    const double work = product + unaligned + (fitted(0.00681) * batch_ * units_);
+    const double work = product + unaligned + (fitted(0.00714) * batch_ * units_);
     const int products = projects_ || cuda::is_vanilla_gru(problem_.cell) ? 2 : 1;
     const double latency =
-        (is_split ? fitted(7180) : fitted(6060)) + (pass_ == BENCHRNN_BACKWARD ? fitted(753) : 0);
+        (is_split ? fitted(6510) : fitted(5980)) + (pass_ == BENCHRNN_BACKWARD ? fitted(552) : 0);
     double launches = is_split ? 20000 : 12000;
     if (problem_.execution == BENCHRNN_GRAPH) launches = 0;
     const double step = directions_ * std::max(products * launches, (products * latency) + work);
-    add({Stepwise{}}, fitted(3170), step);
-    // In inference the layers share their states, and always a projection's gradient. Larger
-    // steps fill the GPU alone, and would push each other out of the L2 cache.
-    constexpr int64_t kMostCells = 1 << 18;
-    if (may_be_wavefront() && !projects_ && problem_.purpose != BENCHRNN_INFERENCE &&
-        int64_t{batch_} * units_ <= kMostCells) {
-      const double overlapped = is_split ? fitted(1700) + work : fitted(500) + (fitted(0.8) * work);
-      add_wavefronts(
-          {Stepwise{}}, fitted(25000),
-          std::max(step, layers_ * directions_ * std::max(products * launches, overlapped)));
-    }
+    add({Stepwise{}}, fitted(1650), step);
+  }
+
+  void add_single_step() {
+    const double weights = 1.0 * gates_ * units_ * (input_channels_ + units_);
+    const double work = weights * ((fitted(0.00000196) * bytes_) + (fitted(0.000203) * batch_));
+    add({SingleStep{}}, 0, directions_ * (fitted(5370) + work));
   }
 
   void add_persistent(Arithmetic arithmetic) {
-    const bool is_forward = pass_ == BENCHRNN_FORWARD;
-    const Recurrence recurrence{.arithmetic = arithmetic,
-                                .directions = directions_,
-                                .batch = batch_,
-                                .units = units_,
-                                .sums_per_unit = is_forward ? gates_ : 1,
-                                .depth = is_forward ? units_ : gates_ * units_,
-                                .products = turns_};
-    for (const Tiling& tiling : tilings(recurrence, chip_)) {
-      const double start = sweep_nanoseconds(tiling, 0);
-      add({tiling}, start, sweep_nanoseconds(tiling, 1) - start);
-    }
+    const persistent::Work work{arithmetic, pass_, gates_, products_, units_, batch_, directions_};
+    for (const persistent::Tiling& tiling : persistent::tilings(work, chip_))
+      add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
   }
 
   void add_clusters(Arithmetic arithmetic) {
@@ -198,7 +184,7 @@ class Planner {
     cluster::Work work{.arithmetic = arithmetic,
                        .pass = pass_,
                        .gates = gates_,
-                       .products = turns_,
+                       .products = products_,
                        .units = units_,
                        .batch = batch_,
                        .allows_wide_units = has_aligned_outputs(problem_, cluster::kWideUnits)};
@@ -216,7 +202,7 @@ class Planner {
   }
 
   void add_wide(Arithmetic arithmetic) {
-    const wide::Work work{arithmetic, pass_, gates_, turns_, units_, batch_, directions_};
+    const wide::Work work{arithmetic, pass_, gates_, products_, units_, batch_, directions_};
     for (const wide::Tiling& tiling : wide::tilings(work, chip_))
       add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
   }
@@ -254,7 +240,7 @@ class Planner {
   const Chip& chip_;
   int directions_ = cuda::direction_count(problem_);
   int gates_ = cuda::gate_count(problem_.cell);
-  int turns_ = cuda::is_vanilla_gru(problem_.cell) ? 2 : 1;
+  int products_ = cuda::is_vanilla_gru(problem_.cell) ? 2 : 1;
   int batch_ = static_cast<int>(problem_.batch);
   int units_ = static_cast<int>(problem_.hidden_channels);
   int input_channels_ = static_cast<int>(cuda::most_input_channels(problem_));
@@ -270,7 +256,7 @@ class Planner {
 bool Schedule::takes_input() const {
   if (const auto* tiling = as<cluster::Tiling>()) return tiling->work.input_channels != 0;
   if (const auto* tiling = as<fused::Tiling>()) return tiling->work.input_channels != 0;
-  return false;
+  return as<SingleStep>() != nullptr;
 }
 
 Products fastest_products(const benchrnn_problem& problem, const Chip& chip) {
@@ -281,7 +267,9 @@ Products fastest_products(const benchrnn_problem& problem, const Chip& chip) {
   }
   if (problem.tensors[BENCHRNN_SRC_LAYER].type != BENCHRNN_F32) return Products::plain;
   if (problem.math != BENCHRNN_MATH_STRICT) return Products::tf32;
-  return chip.is_hopper && !is_single_step(problem) ? Products::split_tf32 : Products::plain;
+  constexpr int64_t kFewRows = 16;  // for which cuBLASLt's kernels start sooner
+  return chip.is_hopper && problem.steps * problem.batch > kFewRows ? Products::split_tf32
+                                                                    : Products::plain;
 }
 
 std::vector<Schedule> schedules(const benchrnn_problem& problem, benchrnn_pass pass,

@@ -7,7 +7,6 @@
 #include "native/cluster/tiling.hpp"
 #include "native/fused/tiling.hpp"
 #include "native/persistent/tiling.hpp"
-#include "native/vector/tiling.hpp"
 #include "native/wide/tiling.hpp"
 
 namespace benchrnn::native {
@@ -20,9 +19,11 @@ enum class Products : uint8_t {
 };
 
 struct Stepwise {};
+struct SingleStep {};
 
 struct Schedule {
-  std::variant<Stepwise, Tiling, cluster::Tiling, fused::Tiling, wide::Tiling, vector::Tiling>
+  std::variant<Stepwise, SingleStep, persistent::Tiling, cluster::Tiling, fused::Tiling,
+               wide::Tiling>
       kernel;
   int64_t sweep_steps = 0;  // a layer is taken in sweeps of at most that many steps
   // All layers run at once, each a sweep behind the one that feeds it.

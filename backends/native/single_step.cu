@@ -1,6 +1,8 @@
 #include "native/single_step.hpp"
 
-#include "native/launch.cuh"
+#include <algorithm>
+
+#include "native/for_each.cuh"
 #include "native/steps.cuh"
 
 namespace benchrnn::native {
@@ -13,7 +15,7 @@ template <class T, int kGates>
 __device__ void multiply(const View& operand, const View& weights, int units, int row, int unit,
                          float* sums) {
 #pragma unroll 4
-  for (int term = threadIdx.x; term < weights.dims[1]; term += 32) {
+  for (int term = threadIdx.x % 32; term < weights.dims[1]; term += 32) {
     const float value = read(operand, 0, row, term);
 #pragma unroll
     for (int gate = 0; gate < kGates; ++gate) {
@@ -24,18 +26,70 @@ __device__ void multiply(const View& operand, const View& weights, int units, in
   }
 }
 
-// A warp takes one unit of one row.
+// Whether multiply_pieces() takes them.
+bool has_whole_pieces(const View& operand, const View& weights) {
+  const auto is_whole = [&](uint64_t count) {
+    return count * element_bytes(weights.type) % 16 == 0;
+  };
+  const auto is_aligned = [&](const View& view, int line_axis) {
+    return view.type == weights.type && view.strides[3 - line_axis] == 1 &&
+           is_whole(view.strides[line_axis]) && reinterpret_cast<uint64_t>(view.data) % 16 == 0;
+  };
+  return is_whole(weights.dims[1]) && is_aligned(weights, 2) &&
+         (!operand || is_aligned(operand, 1));
+}
+
+// Both products, 16 bytes at a time, with their loads in flight together.
+template <class T, int kGates>
+__device__ void multiply_pieces(const Sweep& sweep, int row, int unit, ForwardOperands& in) {
+  constexpr int kCount = 16 / sizeof(T);
+  using Piece = Pack<T, kCount>;
+  const int inputs = sweep.weights_layer.dims[1],
+            states = sweep.src_iter ? sweep.state_channels : 0;
+#pragma unroll 2
+  for (int term = threadIdx.x % 32 * kCount; term < max(inputs, states); term += 32 * kCount) {
+    Piece operands[2] = {}, columns[2][kGates] = {};
+#pragma unroll
+    for (int side = 0; side < 2; ++side) {
+      if (term >= (side == 0 ? inputs : states)) continue;
+      const View& weights = side == 0 ? sweep.weights_layer : sweep.weights_iter;
+      operands[side] = pack_at<T, kCount>(side == 0 ? sweep.input : sweep.src_iter, {0, row}, term);
+#pragma unroll
+      for (int gate = 0; gate < kGates; ++gate) {
+        const int64_t first = (gate * sweep.hidden_channels + unit) * weights.strides[2] + term;
+        columns[side][gate] = *reinterpret_cast<const Piece*>(weights.data + first * sizeof(T));
+      }
+    }
+#pragma unroll
+    for (int index = 0; index < kCount * kGates; ++index) {
+      const int at = index / kGates, gate = index % kGates;
+      in.layer[gate] += operands[0][at] * columns[0][gate][at];
+      in.iter[gate] += operands[1][at] * columns[1][gate][at];
+    }
+  }
+}
+
+// A warp takes one unit of one row. Neighbouring warps share their weights in the L1 cache.
 template <class Cell, class T>
-__global__ void single_step_kernel(const __grid_constant__ Sweep sweep) {
-  const int unit = blockIdx.x * kWarps + threadIdx.y, row = blockIdx.y;
+__global__ void single_step_kernel(const __grid_constant__ Sweep sweep, bool in_pieces) {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();  // the next layer may start, and wait
+#endif
+  const int warp = blockIdx.x * kWarps + threadIdx.x / 32;
+  const int unit = warp / sweep.batch, row = warp % sweep.batch;
   if (unit >= sweep.hidden_channels) return;
   const ForwardStep<Cell, T, WideAddressing<1>> step(sweep, unit);
   ForwardOperands in{.attention = read(sweep.attention, 0, row, 0),
                      .previous = initial_state(sweep, true, row, unit)};
-  multiply<T, Cell::kGates>(sweep.input, sweep.weights_layer, sweep.hidden_channels, row, unit,
-                            in.layer);
-  multiply<T, Cell::kGates>(sweep.src_iter, sweep.weights_iter, sweep.hidden_channels, row, unit,
-                            in.iter);
+  await_earlier_kernel();
+  if (in_pieces) {
+    multiply_pieces<T, Cell::kGates>(sweep, row, unit, in);
+  } else {
+    multiply<T, Cell::kGates>(sweep.input, sweep.weights_layer, sweep.hidden_channels, row, unit,
+                              in.layer);
+    multiply<T, Cell::kGates>(sweep.src_iter, sweep.weights_iter, sweep.hidden_channels, row, unit,
+                              in.iter);
+  }
 #pragma unroll
   for (int gate = 0; gate < Cell::kGates; ++gate) {
     for (int distance = 16; distance > 0; distance /= 2) {
@@ -43,7 +97,7 @@ __global__ void single_step_kernel(const __grid_constant__ Sweep sweep) {
       in.iter[gate] += __shfl_xor_sync(~0U, in.iter[gate], distance);
     }
   }
-  if (threadIdx.x != 0) return;
+  if (threadIdx.x % 32 != 0) return;
   const auto outputs = step.compute(in, 0, true);
   if (sweep.keeps_gates) keep_initial_state(sweep, row, unit, in.previous);
   step.store({0, row}, &outputs);
@@ -52,9 +106,10 @@ __global__ void single_step_kernel(const __grid_constant__ Sweep sweep) {
 
 constexpr int kBlockLines = 4, kLineThreads = 64;
 
-// By row and then by gate and unit. The direct part of the state's gradient comes as a fifth gate.
+// Fills `diff_sums` by row, gate and unit. A fifth gate has the part of the state's gradient that
+// does not flow through the weights.
 template <class Cell, class T>
-__device__ void retreat_all_cells(const Sweep& sweep, float* diff_sums) {
+__device__ void backward_all_cells(const Sweep& sweep, float* diff_sums) {
   const int units = sweep.hidden_channels;
   for (int cell = threadIdx.x; cell < sweep.batch * units; cell += blockDim.x) {
     const int row = cell / units, unit = cell % units;
@@ -105,7 +160,7 @@ __global__ void single_step_backward_kernel(const __grid_constant__ Sweep sweep,
     operands[row] =
         row < sweep.batch && line < lines ? float{element<T>(operand, {0, row}, line)} : 0;
   }
-  retreat_all_cells<Cell, T>(sweep, diff_sums);
+  backward_all_cells<Cell, T>(sweep, diff_sums);
   if (takes_bias) return sum_bias(sweep, gradients, diff_sums);
   const int columns = line < lines ? Cell::kGates * units : 0;
   const auto gradient_at = [&](int column) -> float& {
@@ -160,7 +215,7 @@ void backward_single_step(const Sweep& sweep, const StepGradients& gradients, cu
                     2);
   const size_t shared_bytes = sizeof(float) * 5 * sweep.batch * sweep.hidden_channels;
   with_cell(sweep.cell, [&]<class Cell>(Cell) {
-    with_type(sweep.gates.type, [&]<class T>(T) {
+    with_type(sweep.weights_iter.type, [&]<class T>(T) {
       if constexpr (!std::is_same_v<Cell, VanillaGru>) {
         single_step_backward_kernel<Cell, T>
             <<<blocks, kBlockLines * kLineThreads, shared_bytes, stream>>>(sweep, gradients);
@@ -171,14 +226,18 @@ void backward_single_step(const Sweep& sweep, const StepGradients& gradients, cu
 }
 
 void forward_single_step(const Sweep& sweep, cudaStream_t stream) {
-  const dim3 blocks((sweep.hidden_channels - 1) / kWarps + 1, sweep.batch);
+  const int blocks = (sweep.batch * sweep.hidden_channels - 1) / kWarps + 1;
+  const bool in_pieces = has_whole_pieces(sweep.input, sweep.weights_layer) &&
+                         has_whole_pieces(sweep.src_iter, sweep.weights_iter);
   with_cell(sweep.cell, [&]<class Cell>(Cell) {
-    with_type(sweep.gates.type, [&]<class T>(T) {
+    with_type(sweep.weights_iter.type, [&]<class T>(T) {
       if constexpr (!std::is_same_v<Cell, VanillaGru>)
-        single_step_kernel<Cell, T><<<blocks, dim3(32, kWarps), 0, stream>>>(sweep);
+        launch_kernel(
+            "launching a single step", single_step_kernel<Cell, T>,
+            {.blocks = dim3(blocks), .threads = 32 * kWarps, .starts_early = sweep.launches_early},
+            stream, sweep, in_pieces);
     });
   });
-  cuda::check_launch("launching a single step");
 }
 
 }  // namespace benchrnn::native

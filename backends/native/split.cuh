@@ -10,18 +10,18 @@ namespace benchrnn::native {
 
 constexpr uint32_t kTf32Bits = 0xFFFFE000;
 
-// Rounds `value` to tf32. If the carry spoils a NaN, the rest is still NaN.
-__device__ inline void split(uint32_t& value, uint32_t& rest) {
+// Rounds `value` to tf32. If the carry spoils a NaN, the remainder is still NaN.
+__device__ inline void split(uint32_t& value, uint32_t& remainder) {
   const uint32_t rounded = (value + 0x1000) & kTf32Bits;
-  rest = __float_as_uint(__uint_as_float(value) - __uint_as_float(rounded));
+  remainder = __float_as_uint(__uint_as_float(value) - __uint_as_float(rounded));
   value = rounded;
 }
 
-__device__ inline void split(uint4& values, uint4& rests) {
-  split(values.x, rests.x);
-  split(values.y, rests.y);
-  split(values.z, rests.z);
-  split(values.w, rests.w);
+__device__ inline void split(uint4& values, uint4& remainders) {
+  split(values.x, remainders.x);
+  split(values.y, remainders.y);
+  split(values.z, remainders.z);
+  split(values.w, remainders.w);
 }
 
 }  // namespace benchrnn::native

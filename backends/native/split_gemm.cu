@@ -5,15 +5,13 @@
 
 #include <algorithm>
 
-#include "cuda/error.hpp"
+#include "native/launch.cuh"
 #include "native/mbarrier.cuh"
 #include "native/shared.cuh"
 #include "native/warpgroup.cuh"
 
 namespace benchrnn::native {
 namespace {
-
-using cuda::View;
 
 constexpr int kGroupThreads = 128;  // two warpgroups multiply, and two load
 constexpr int kThreads = 4 * kGroupThreads;
@@ -93,7 +91,7 @@ class Cursor {
   bool along_depth_, is_aligned_;
 };
 
-// A stage is a tile of rounded values, and after it that of their rests.
+// A stage is a tile of rounded values, and after it that of their remainders.
 template <int kColumns>
 struct Stage {
   static constexpr int kTileBytes = kColumns * kLineBytes;
@@ -108,10 +106,10 @@ struct Stage {
 
   template <class Words>
   __device__ static void store(uint32_t address, Words values) {
-    Words rests;
-    split(values, rests);
+    Words remainders;
+    split(values, remainders);
     shared_at<Words>(address) = values;
-    shared_at<Words>(address + kTileBytes) = rests;
+    shared_at<Words>(address + kTileBytes) = remainders;
   }
 
   unsigned tile;  // of depth
@@ -291,7 +289,8 @@ __global__ void add_parts(Product whole, const float* parts, int count) {
 
 constexpr int64_t divide_up(int64_t value, int64_t divisor) { return (value - 1) / divisor + 1; }
 
-// Dividing the depth fills the GPU, for the price of a second kernel. Times are in tiles of depth.
+// Dividing the depth fills the GPU, for the price of a second kernel. The unit of time is a tile of
+// depth.
 int64_t choose_parts(int64_t blocks, int64_t depth_tiles, int64_t most, int64_t multiprocessors) {
   constexpr int64_t kBlockOverhead = 3, kSecondKernel = 3;
   const auto time = [&](int64_t parts) {
@@ -328,14 +327,11 @@ void launch(const Product& whole, const View& workspace, int multiprocessors, cu
                size,
                false};
   }
-  constexpr int kSharedBytes = Stage<kColumns>::kSharedBytes;
-  cuda::check(cudaFuncSetAttribute(split_product<kColumns>,
-                                   cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes),
-              "reserving shared memory");
-  split_product<kColumns><<<dim3(blocks, parts), kThreads, kSharedBytes, stream>>>(product);
+  launch_kernel("launching a split product", split_product<kColumns>,
+                {dim3(blocks, parts), kThreads, Stage<kColumns>::kSharedBytes}, stream, product);
   if (parts > 1)
     add_parts<<<divide_up(size, kThreads), kThreads, 0, stream>>>(whole, product.result, parts);
-  cuda::check_launch("launching a split product");
+  cuda::check_launch("adding a split product's parts");
 }
 
 }  // namespace

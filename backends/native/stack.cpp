@@ -11,7 +11,6 @@
 #include "native/output.hpp"
 #include "native/persistent/kernel.hpp"
 #include "native/single_step.hpp"
-#include "native/vector/kernel.hpp"
 #include "native/wide/kernel.hpp"
 
 namespace benchrnn::native {
@@ -21,19 +20,19 @@ int64_t sweep_count(const benchrnn_problem& problem, const Schedule& schedule) {
   return ((problem.steps - 1) / schedule.sweep_steps) + 1;
 }
 
-// The fast tf32 kernels need the terms of each sum to be adjacent, which suits only one pass. The
-// copy that has them so, or nothing if none is needed.
-View turned_weights(const View& matrix, benchrnn_pass pass, const View& buffer) {
+// cuBLASLt's fast tf32 kernels need the terms of each sum to be adjacent, and a layout has them so
+// in only one pass. Returns the place in `buffer` for a transposed copy, if the pass needs one.
+View transposed_weights(const View& matrix, benchrnn_pass pass, const View& buffer) {
   const bool is_forward = pass == BENCHRNN_FORWARD;
   const View weights = is_forward ? matrix.transposed() : matrix;
   if (!buffer || weights.strides[2] == 1) return {};
-  const View turned = cuda::dense_view(buffer.data, buffer.type, 1, weights.dims[1],
-                                       aligned_length(weights.dims[2]))
-                          .channels(0, weights.dims[2]);
-  return is_forward ? turned.transposed() : turned;
+  const View transposed = cuda::dense_view(buffer.data, buffer.type, 1, weights.dims[1],
+                                           aligned_length(weights.dims[2]))
+                              .channels(0, weights.dims[2]);
+  return is_forward ? transposed.transposed() : transposed;
 }
 
-// `padded`, if there is one, takes a copy of the weights, as outputs by inputs.
+// If `padded` is present, the first sweep copies the weights there, as outputs by inputs.
 void multiply_input(const Sweep& sweep, const View& padded, bool is_first, Queue& queue) {
   if (padded && is_first)
     cuda::copy(padded.channels(0, sweep.input.dims[2]), sweep.weights_layer.transposed(), {},
@@ -93,10 +92,11 @@ Stack::Layer Stack::layer_of(int64_t index, benchrnn_pass pass) const {
               pass == BENCHRNN_FORWARD ? implementation_.forward : implementation_.backward};
   for (int direction = 0; direction < cuda::direction_count(problem_); ++direction) {
     Sweep& sweep = layer.whole.emplace_back(layer.wiring.sweep(direction));
-    const View turned = turned_weights(
-        sweep.weights_layer, pass, layer.wiring.own().turned_input_weights.slice(0, direction, 1));
-    if (turned && pass == BENCHRNN_BACKWARD)
-      layer.turns.emplace_back(turned, std::exchange(sweep.weights_layer, turned));
+    const View transposed =
+        transposed_weights(sweep.weights_layer, pass,
+                           layer.wiring.own().transposed_input_weights.slice(0, direction, 1));
+    if (transposed && pass == BENCHRNN_BACKWARD)
+      layer.transpositions.emplace_back(transposed, std::exchange(sweep.weights_layer, transposed));
   }
   return layer;
 }
@@ -131,7 +131,7 @@ void Stack::backward() {
   for (const Layer& layer : layers) {
     const int64_t index = layer.wiring.layer;
     if (implementation_.recomputes) recompute_layer(index);
-    if (layer.schedule.as<Stepwise>() != nullptr && has_single_step_backward(problem_)) {
+    if (layer.schedule.as<SingleStep>() != nullptr) {
       backward_single_step(layer.whole[0], step_gradients(layer.wiring), stream_);
       break;
     }
@@ -149,7 +149,7 @@ void Stack::backward() {
 }
 
 void Stack::copy_input(const Wiring& wiring) const {
-  if (!wiring.copies_input()) return;
+  if (!wiring.copies_input() || buffers_.copies_input_by_sweep) return;
   const float shift = buffers_.widens() ? problem_.quantization.data_shift : 0;
   cuda::copy(wiring.input(0), wiring.common_input(),
              {.offset = -shift, .lengths = tensors_.lengths(), .zero_padding = true}, stream_);
@@ -165,8 +165,7 @@ void Stack::widen_weights() const {
 }
 
 void Stack::run_layer(const Layer& layer) {
-  if (layer.pass == BENCHRNN_FORWARD && layer.schedule.as<Stepwise>() != nullptr &&
-      is_single_step(problem_)) {
+  if (layer.schedule.as<SingleStep>() != nullptr) {
     for (const Sweep& sweep : layer.whole) forward_single_step(sweep, stream_);
     return;
   }
@@ -198,7 +197,13 @@ void Stack::run_sweep(const Layer& layer, int64_t index, Queue& queue, const Que
     if (!is_forward || schedule.takes_input()) continue;
     const View padded =
         layer.wiring.layer == 0 ? buffers_.padded_input_weights.slice(0, direction - 1, 1) : View{};
-    tasks.emplace_back([=](Queue& on) { multiply_input(part, padded, index == 0, on); });
+    const View uncopied = layer.wiring.layer == 0 && buffers_.copies_input_by_sweep
+                              ? own_steps(layer.wiring.common_input(), part)
+                              : View{};
+    tasks.emplace_back([=](Queue& on) {
+      if (uncopied) cuda::copy(own_steps(part.input, part), uncopied, {}, on.stream);
+      multiply_input(part, padded, index == 0, on);
+    });
   }
   const Task prepare = preparation(layer, index == 0);
   if (schedule.is_wavefront) {
@@ -210,24 +215,24 @@ void Stack::run_sweep(const Layer& layer, int64_t index, Queue& queue, const Que
     queues_.run(tasks, buffers_.task_queues);
   }
   run_recurrence(layer, parts, index == 0, queue);
-  for (const auto& [turned, original] : layer.turns) {
-    if (index == 0) cuda::copy(turned, original, {}, queue.stream);
+  for (const auto& [transposed, original] : layer.transpositions) {
+    if (index == 0) cuda::copy(transposed, original, {}, queue.stream);
   }
   if (!is_forward && schedule.is_wavefront && layer.wiring.layer > 0)
     propagate_to_input(layer.wiring, parts, queue.gemm);
 }
 
 Task Stack::preparation(const Layer& layer, bool is_first) const {
-  std::byte* packed = layer.wiring.own().packed_weights.data;
+  std::byte* scratch = layer.wiring.own().kernel_scratch.data;
   if (const auto* tiling = layer.schedule.as<cluster::Tiling>(); tiling != nullptr && is_first) {
     return [=, &layer](const Queue& on) {
-      cluster::pack_weights(layer.whole, *tiling, packed, on.stream);
+      cluster::pack_weights(layer.whole, *tiling, scratch, on.stream);
     };
   }
   if (const auto* tiling = layer.schedule.as<wide::Tiling>()) {
     return [=, &layer](const Queue& on) {
-      wide::clear_exchange(*tiling, packed, on.stream);
-      if (is_first) wide::pack_weights(layer.whole, *tiling, packed, on.stream);
+      wide::clear_exchange(*tiling, scratch, on.stream);
+      if (is_first) wide::pack_weights(layer.whole, *tiling, scratch, on.stream);
     };
   }
   return {};
@@ -235,30 +240,28 @@ Task Stack::preparation(const Layer& layer, bool is_first) const {
 
 void Stack::run_recurrence(const Layer& layer, const Sweeps& sweeps, bool is_first,
                            Queue& queue) const {
-  const LayerBuffers& own = layer.wiring.own();
+  std::byte* scratch = layer.wiring.own().kernel_scratch.data;
   if (const auto* tiling = layer.schedule.as<cluster::Tiling>())
-    return cluster::run(sweeps, *tiling, own.packed_weights.data, queue.stream);
-  if (const auto* tiling = layer.schedule.as<Tiling>())
-    return run_persistent(layer.pass, sweeps, *tiling, buffers_.ring, queue.stream);
-  if (const auto* tiling = layer.schedule.as<vector::Tiling>())
-    return vector::run(sweeps, *tiling, buffers_.ring.data, queue.stream);
+    return cluster::run(sweeps, *tiling, scratch, queue.stream);
+  if (const auto* tiling = layer.schedule.as<persistent::Tiling>())
+    return persistent::run(sweeps, *tiling, scratch, queue.stream);
   if (const auto* tiling = layer.schedule.as<wide::Tiling>())
-    return wide::run(sweeps, *tiling, own.packed_weights.data, queue.stream);
+    return wide::run(sweeps, *tiling, scratch, queue.stream);
   for (int direction = 0; Sweep sweep : sweeps) {
     if (const auto* tiling = layer.schedule.as<fused::Tiling>()) {
       const fused::Tiling narrowed =
           fused::for_input(*tiling, static_cast<int>(sweep.input.dims[2]));
-      fused::pack_weights(sweep, narrowed, own.packed_weights.data, queue.stream);
-      fused::run(sweep, narrowed, own.packed_weights.data, queue.stream);
+      fused::pack_weights(sweep, narrowed, scratch, queue.stream);
+      fused::run(sweep, narrowed, scratch, queue.stream);
       continue;
     }
-    if (const View turned = turned_weights(sweep.weights_iter, layer.pass,
-                                           own.turned_weights.slice(0, direction++, 1))) {
-      if (is_first) cuda::copy(turned, sweep.weights_iter, {}, queue.stream);
-      sweep.weights_iter = turned;
+    if (const View transposed = transposed_weights(
+            sweep.weights_iter, layer.pass, buffers_.transposed_weights.slice(0, direction++, 1))) {
+      if (is_first) cuda::copy(transposed, sweep.weights_iter, {}, queue.stream);
+      sweep.weights_iter = transposed;
     }
     const auto run = layer.pass == BENCHRNN_FORWARD ? forward_stepwise : backward_stepwise;
-    run(sweep, own.step, queue.gemm, queue.stream);
+    run(sweep, buffers_.step, queue.gemm, queue.stream);
   }
 }
 

@@ -32,7 +32,7 @@ class Stack {
     benchrnn_pass pass;
     const Schedule& schedule;
     Sweeps whole;
-    std::vector<std::pair<View, View>> turns;  // copies of input weights to make: to, from
+    std::vector<std::pair<View, View>> transpositions;  // of input weights: to, from
   };
 
   [[nodiscard]] Layer layer_of(int64_t index, benchrnn_pass pass) const;

@@ -21,7 +21,7 @@ __device__ inline State initial_state(const Sweep& sweep, bool is_forward, int r
           read(is_forward ? sweep.src_iter_c : sweep.diff_dst_iter_c, 0, row, unit)};
 }
 
-// For backward, before the first step's own.
+// Backward reads it as the state before the first step.
 __device__ inline void keep_initial_state(const Sweep& sweep, int row, int unit, State state) {
   write(sweep.previous_state, sweep.time_of(0), row, unit, state.h);
   write(sweep.previous_cell, sweep.time_of(0), row, unit, state.c);
@@ -43,9 +43,9 @@ class StepBase {
   __device__ StepBase(const Sweep& sweep, int unit, int row)
       : gates_(sweep.gates, unit, row),
         attention_(Cell::kIsGru ? sweep.attention : View{}, 0, row),
-        lengths_(Addressing::keep(sweep.lengths)),
+        lengths_(Addressing::in_register(sweep.lengths)),
         own_length_(Addressing::kHasOneRow ? length_of(sweep, row) : 0),
-        gate_stride_(Addressing::keep(sweep.hidden_channels / kWidth)) {
+        gate_stride_(Addressing::in_register(sweep.hidden_channels / kWidth)) {
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane) {
       channels_[lane] = {sweep.activations, tanh_for<T>(), Addressing::kMayHavePeephole};
@@ -154,7 +154,7 @@ class ForwardStep : public StepBase<Cell, T, Addressing> {
       : StepBase<Cell, T, Addressing>(sweep, unit, row),
         states(sweep, unit, row),
         next_cell_(sweep.next_cell, unit, row),
-        keeps_gates_(Addressing::keep(int{sweep.keeps_gates})) {}
+        keeps_gates_(Addressing::in_register(int{sweep.keeps_gates})) {}
 
   __device__ Inputs fetch(Place place) const {
     Inputs inputs{.attention = this->attention_at(place), .length = this->length_at(place)};

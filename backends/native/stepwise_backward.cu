@@ -1,6 +1,6 @@
 #include <type_traits>
 
-#include "native/launch.cuh"
+#include "native/for_each.cuh"
 #include "native/steps.cuh"
 #include "native/stepwise.hpp"
 
@@ -54,7 +54,7 @@ struct GatherProjected {
 
 // With a projection, the sweep's diff_output is the whole gradient of the unprojected h.
 template <class Cell, class T, class Addressing>
-struct Retreat {
+struct BackwardCell {
   static constexpr int kWidth = Addressing::kWidth;
   using Step = BackwardStep<Cell, T, Addressing>;
   using Floats = Pack<float, kWidth>;
@@ -70,11 +70,12 @@ struct Retreat {
   __device__ bool carries_state() const { return owns_state() && (Cell::kIsGru || sweep.lengths); }
 
   __device__ Inputs fetch(const Step& step, int row, int unit) const {
-    const auto held = [&](bool exists, const View& buffer) {
+    const auto read_if = [&](bool exists, const View& buffer) {
       return exists ? pack_at<float, kWidth>(buffer, {0, row}, unit) : Floats{};
     };
-    return {step.fetch({time, row}), held(carries_state(), buffers.diff_state),
-            held(Cell::kHasCell, buffers.cell), held(owns_state(), buffers.diff_through_weights)};
+    return {step.fetch({time, row}), read_if(carries_state(), buffers.diff_state),
+            read_if(Cell::kHasCell, buffers.cell),
+            read_if(owns_state(), buffers.diff_through_weights)};
   }
 
   __device__ void operator()(const Step& step, const Inputs& inputs, int row, int unit) const {
@@ -106,7 +107,7 @@ struct Retreat {
 };
 
 template <class T>
-struct RetreatThroughReset {
+struct BackwardReset {
   Sweep sweep;
   StepBuffers buffers;
   int time;
@@ -130,7 +131,7 @@ void step_backward(Sweep sweep, int time, const StepBuffers& buffers, Gemm& gemm
                   sweep.weights_projection.transposed());
     sweep.diff_output = diff_inner;
   }
-  for_each(sweep.batch, hidden, stream, Retreat<Cell, T, Addressing>{sweep, buffers, time});
+  for_each(sweep.batch, hidden, stream, BackwardCell<Cell, T, Addressing>{sweep, buffers, time});
 
   const View operand =
       std::is_same_v<Cell, LbrGru> ? buffers.gate_sized : sweep.gates.slice(0, time, 1);
@@ -141,7 +142,7 @@ void step_backward(Sweep sweep, int time, const StepBuffers& buffers, Gemm& gemm
   const View diff_previous = buffers.diff_through_weights.channels(0, sweep.state_channels);
   if constexpr (std::is_same_v<Cell, VanillaGru>) {
     multiply_gates(diff_inner, 2, 1);
-    for_each(sweep.batch, hidden, stream, RetreatThroughReset<T>{sweep, buffers, time});
+    for_each(sweep.batch, hidden, stream, BackwardReset<T>{sweep, buffers, time});
     multiply_gates(diff_previous, 0, 2);
   } else {
     multiply_gates(diff_previous, 0, Cell::kGates);

@@ -1,6 +1,6 @@
 #include <type_traits>
 
-#include "native/launch.cuh"
+#include "native/for_each.cuh"
 #include "native/quantization.cuh"
 #include "native/steps.cuh"
 #include "native/stepwise.hpp"
@@ -15,7 +15,7 @@ struct Begin {
     const int time = sweep.time_of(0);
     if (unit < sweep.state_channels) {
       write(sweep.previous_state, time, row, unit,
-            read_held(sweep.quantization, sweep.src_iter, row, unit));
+            read_centered(sweep.quantization, sweep.src_iter, row, unit));
     }
     if (unit < sweep.hidden_channels) {
       const float c = read(sweep.src_iter_c, 0, row, unit);
@@ -31,8 +31,8 @@ struct End {
   __device__ void operator()(int row, int unit) const {
     const int time = sweep.time_of(sweep.steps - 1);
     if (unit < sweep.output_channels) {
-      write_held(sweep.quantization, sweep.dst_iter, 0, row, unit,
-                 read(sweep.next_state, time, row, unit));
+      write_centered(sweep.quantization, sweep.dst_iter, 0, row, unit,
+                     read(sweep.next_state, time, row, unit));
     }
     if (unit < sweep.hidden_channels) {
       write(sweep.dst_iter_c, 0, row, unit, read(cell, 0, row, unit));
@@ -97,7 +97,9 @@ struct CellReader {
   __device__ bool is_quantized() const {
     return std::is_same_v<T, float> && kWidth == 1 && sweep.quantization.enabled;
   }
-  __device__ float held(float h) const { return is_quantized() ? hold(sweep.quantization, h) : h; }
+  __device__ float stored(float h) const {
+    return is_quantized() ? centered_of(sweep.quantization, h) : h;
+  }
 
   Sweep sweep;
   View products, cell;
@@ -110,13 +112,13 @@ struct ApplyReset : CellReader<VanillaGru, T, Addressing, 2> {
     auto& inner = pack_at<T, Addressing::kWidth>(this->sweep.inner, {this->time, row}, unit);
     inner = inner.of([&](int lane) {
       const ForwardOperands in = this->operands(inputs, unit, lane);
-      return this->held(VanillaGru::reset_gate(step.channel(lane), in) * in.previous.h);
+      return this->stored(VanillaGru::reset_gate(step.channel(lane), in) * in.previous.h);
     });
   }
 };
 
 template <class Cell, class T, class Addressing>
-struct Advance : CellReader<Cell, T, Addressing, Cell::kGates> {
+struct ForwardCell : CellReader<Cell, T, Addressing, Cell::kGates> {
   __device__ void operator()(const auto& step, const auto& inputs, int row, int unit) const {
     constexpr int kWidth = Addressing::kWidth;
     const Place place{this->time, row};
@@ -130,7 +132,7 @@ struct Advance : CellReader<Cell, T, Addressing, Cell::kGates> {
       pack_at<float, kWidth>(this->cell, {0, row}, unit) =
           Pack<float, kWidth>::of([&](int lane) { return lanes[lane].carried.c; });
     }
-    const auto state = [&](int lane) { return this->held(lanes[lane].carried.h); };
+    const auto state = [&](int lane) { return this->stored(lanes[lane].carried.h); };
     if (Cell::kHasCell && this->sweep.weights_projection) {
       pack_at<T, kWidth>(this->sweep.inner, place, unit) = Pack<T, kWidth>::of(state);
     } else {
@@ -150,7 +152,7 @@ struct StoreProjected {
     const bool active = time < length_of(sweep, row);
     const float product = real_product(quantization, quantization.projection_scales, unit,
                                        element<T>(products, place, unit));
-    const float h = active ? hold(quantization, product)
+    const float h = active ? centered_of(quantization, product)
                            : static_cast<float>(element<T>(sweep.previous_state, place, unit));
     StateWriter<T, WideAddressing<1>>(sweep, unit).store(place, [&](int) { return h; }, active);
   }
@@ -173,7 +175,7 @@ void step_forward(const Sweep& sweep, int time, const StepBuffers& buffers, Gemm
     multiply_gates(sweep.previous_state, 0, Cell::kGates);
   }
   for_each(sweep.batch, hidden, stream,
-           Advance<Cell, T, Addressing>{{sweep, products, buffers.cell, time}});
+           ForwardCell<Cell, T, Addressing>{{sweep, products, buffers.cell, time}});
   if (!sweep.weights_projection) return;
   gemm.multiply(products.channels(0, sweep.output_channels), sweep.inner.slice(0, time, 1),
                 sweep.weights_projection);

@@ -1,4 +1,4 @@
-// A sweep is one layer and direction over all steps: the argument of every recurrence kernel.
+// A sweep is one layer and direction over a run of steps: the argument of every recurrence kernel.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ struct Activations {
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 
-// Stepwise, an int8 problem is computed in f32. A state q is held as q - shift, and a weight as its
+// The stepwise path computes int8 in f32. It stores a state q as q - shift, and a weight as its
 // integer.
 struct Quantization {
   bool enabled = false;

@@ -27,8 +27,8 @@ struct alignas(sizeof(T) * kWidth) Pack {
   __device__ float operator[](int lane) const { return lanes[lane]; }
 };
 
-// As whole words. The compiler would otherwise take a loaded pack apart at once, and so wait for
-// it.
+// Narrow types are kept as whole words. The compiler would otherwise unpack them right after the
+// load, and so wait for it there.
 template <class T, int kWidth>
   requires(sizeof(T) < 4 && sizeof(T) * kWidth >= 4)
 struct alignas(sizeof(T) * kWidth) Pack<T, kWidth> {
@@ -69,23 +69,23 @@ struct WideAddressing {
   static constexpr bool kMayHavePeephole = true, kHasOneRow = false;
   using Stride = uint64_t;
   template <class Value>
-  __device__ static Value keep(Value value) {
+  __device__ static Value in_register(Value value) {
     return value;
   }
 };
 
 // For a loop whose latency matters. Strides must be under 2 GiB; offsets are still 64-bit. The
-// whole warp must call keep(): a value that has been through a shuffle stays in a register, where
-// the assembler would otherwise derive it from the kernel's arguments at each use.
+// whole warp must call in_register(): a value that has been through a shuffle stays in a register,
+// where the assembler would otherwise derive it from the kernel's arguments at each use.
 struct LoopAddressing {
   static constexpr int kWidth = 1;
   static constexpr bool kMayBeLinear = false, kMayHavePeephole = true, kHasOneRow = false;
   using Stride = uint32_t;
   template <class Value>
-  __device__ static Value keep(Value value) {
+  __device__ static Value in_register(Value value) {
     if constexpr (std::is_pointer_v<Value>) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): hiding its origin is the aim.
-      return reinterpret_cast<Value>(keep(reinterpret_cast<uint64_t>(value)));
+      return reinterpret_cast<Value>(in_register(reinterpret_cast<uint64_t>(value)));
     } else {
       return __shfl_xor_sync(~0U, value, 0);
     }
@@ -94,27 +94,26 @@ struct LoopAddressing {
 
 // Likewise, for a thread that has one row.
 struct RowAddressing : LoopAddressing {
-  static constexpr bool kMayHavePeephole = false, kHasOneRow = true;
+  static constexpr bool kHasOneRow = true;
 };
 
 template <class Value>
-__device__ Value keep(Value value) {
-  return LoopAddressing::keep(value);
+__device__ Value in_register(Value value) {
+  return LoopAddressing::in_register(value);
 }
 
-// For a value that all lanes share. The assembler cannot see through this, so it keeps the result
-// in a register. The whole warp must call it.
-__device__ inline int held(int value) { return __shfl_sync(~0U, value + threadIdx.x % 32, 0); }
+// Like in_register(), for a value that all lanes share. The whole warp must call it.
+__device__ inline int uniform(int value) { return __shfl_sync(~0U, value + threadIdx.x % 32, 0); }
 
 // Waits for the loads that make `value`. In a loop that reads a turn ahead, the assembler would
 // otherwise wait for the first turn's loads at their use, and so for each turn's newest too. The
 // whole warp must call this.
 template <class Value>
-__device__ Value arrived(Value value) {
+__device__ Value await_loads(Value value) {
   uint32_t words[sizeof value / 4];
   memcpy(words, &value, sizeof value);
 #pragma unroll
-  for (uint32_t& word : words) word = keep(word);
+  for (uint32_t& word : words) word = in_register(word);
   memcpy(&value, words, sizeof value);
   return value;
 }
@@ -126,11 +125,12 @@ class Track {
  public:
   // Places count from `row`. If the addressing has one row, they all mean that one.
   __device__ Track(const cuda::View& sequence, int channel, int row)
-      : first_(Addressing::keep(sequence ? sequence.data +
-                                               (row * sequence.strides[1] + channel) * sizeof(T)
-                                         : nullptr)),
-        time_stride_(Addressing::keep(static_cast<Stride>(sequence.strides[0] * sizeof(T)))),
-        row_stride_(Addressing::keep(static_cast<Stride>(sequence.strides[1] * sizeof(T)))) {}
+      : first_(Addressing::in_register(
+            sequence ? sequence.data + (row * sequence.strides[1] + channel) * sizeof(T)
+                     : nullptr)),
+        time_stride_(Addressing::in_register(static_cast<Stride>(sequence.strides[0] * sizeof(T)))),
+        row_stride_(Addressing::in_register(static_cast<Stride>(sequence.strides[1] * sizeof(T)))) {
+  }
 
   __device__ explicit operator bool() const { return first_ != nullptr; }
 
@@ -141,7 +141,7 @@ class Track {
     return reinterpret_cast<Pack<T, kWidth>*>(address);
   }
 
-  // To the L2 cache, with an offset in packs.
+  // Starts a read into the L2 cache. The offset is in packs.
   __device__ void prefetch(Place place, int offset = 0) const {
     asm volatile("prefetch.global.L2 [%0];" : : "l"(at(place) + offset));
   }

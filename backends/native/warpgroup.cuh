@@ -21,7 +21,7 @@ __device__ inline int swizzled(int line, int piece) {
   return line * kLineBytes + (piece ^ line % 8) * 16;
 }
 
-// Of a tile, from some byte of its first line on.
+// Describes a tile to the tensor cores. `address` may be any slice of its first line.
 __device__ inline uint64_t tile_descriptor(uint32_t address) {
   constexpr uint64_t kSwizzle128 = uint64_t{1} << 62;
   constexpr uint64_t kEightLines = uint64_t{8 * kLineBytes / 16} << 32;
@@ -81,9 +81,9 @@ using Sum = std::conditional_t<sizeof(T) == 1, int32_t, float>;
   BENCHRNN_WGMMA(columns, add_operand, matrices, "+f", "k8.f32.tf32.tf32", ", 1, 1", "r"(left.x), \
                  "r"(left.y), "r"(left.z), "r"(left.w), "l"(right), "r"(add))
 
-// Over 32 bytes of depth. Lane 4 g + q of warp w gets as sum j line 16 w + g + 8 (j / 2 % 2) of the
-// left tile, by line 8 (j / 4) + 2 q + j % 2 of the right. T is the left one's type, and that of
-// the right too, but for 8 bits, where the right one is signed.
+// Starts a product over 32 bytes of depth. Lane 4 g + q of warp w gets as sum j line 16 w + g + 8
+// (j / 2 % 2) of the left tile, by line 8 (j / 4) + 2 q + j % 2 of the right. T is the left one's
+// type, and that of the right too, but for 8 bits, where the right one is signed.
 template <class T, int kColumns>
 __device__ __forceinline__ void start_product(Sum<T>* sums, uint64_t left, uint64_t right,
                                               int add) {
@@ -94,8 +94,8 @@ __device__ __forceinline__ void start_product(Sum<T>* sums, uint64_t left, uint6
   BENCHRNN_FROM_TILES(int8_t, "+r", "k32.s32.s8.s8", "");
 }
 
-// In tf32, with the left matrix in registers, which must not change until the product has ended.
-// The lane has term q of its two lines, and then their term q + 4.
+// The same in tf32, with the left matrix in registers, which must not change until the product has
+// ended. The lane has term q of its two lines, and then their term q + 4.
 template <int kColumns>
 __device__ __forceinline__ void start_product(float* sums, const uint4& left, uint64_t right,
                                               int add) {
@@ -131,16 +131,17 @@ __device__ __forceinline__ void pin(Value (&values)[kCount]) {
   for (Value& value : values) pin(value);
 }
 
-// An f32 product over the length of a line. The right matrix is two tiles: values, and their rests.
-// The small terms come first, and the long sum stays out of the tensor cores, which truncate.
+// An f32 product over the length of a line. The right matrix is two tiles: values, and their
+// remainders. The small terms come first, and the long sum stays out of the tensor cores, which
+// truncate.
 template <int kColumns>
 class SplitProduct {
  public:
   __device__ __forceinline__ explicit SplitProduct(const uint4 (&left)[kLineSlices]) {
 #pragma unroll
     for (int slice = 0; slice < kLineSlices; ++slice)
-      split(values_[slice] = left[slice], rests_[slice]);
-    pin(values_), pin(rests_);
+      split(values_[slice] = left[slice], remainders_[slice]);
+    pin(values_), pin(remainders_);
   }
 
   __device__ __forceinline__ void start(uint32_t right) {
@@ -151,7 +152,7 @@ class SplitProduct {
                                 adds || slice > 0);
     };
     warpgroup_begin();
-    multiply(rests_, right, false);
+    multiply(remainders_, right, false);
     multiply(values_, right + kColumns * kLineBytes, true);
     multiply(values_, right, true);
     warpgroup_commit();
@@ -165,11 +166,11 @@ class SplitProduct {
   }
 
  private:
-  uint4 values_[kLineSlices], rests_[kLineSlices];
+  uint4 values_[kLineSlices], remainders_[kLineSlices];
   float part_[kColumns / 2];
 };
 
-// Between ordinary stores to a tile and the barrier before its product.
+// Call it between ordinary stores to a tile and the barrier before its product.
 __device__ inline void publish_tiles() {
   asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 }

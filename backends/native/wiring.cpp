@@ -8,7 +8,8 @@
 namespace benchrnn::native {
 namespace {
 
-// A direction's steps in a buffer, from the `first` on. A single step stands for all of them.
+// A direction's steps in a buffer, from the `first` on. A buffer of one step serves for all of
+// them.
 View steps_of(const View& buffer, const benchrnn_problem& problem, int direction, int first = 0) {
   if (!buffer) return {};
   const int64_t held = buffer.dims[0] / cuda::direction_count(problem);
@@ -134,6 +135,9 @@ Sweep Wiring::part_of(const Sweep& whole, int direction, int64_t first_step,
   part.first_time = whole.reversed ? whole.steps - first - part.steps : first;
   if (buffers.gate_steps < whole.steps)
     part.gates = whole.gates.slice(0, -part.first_time, whole.steps);
+  if (layer == 0 && buffers.copies_input_by_sweep)
+    part.input =
+        whole.input.slice(0, (direction * buffers.gate_steps) - part.first_time, whole.steps);
   const View state = own().between_sweeps.slice(0, int64_t{2} * direction, 1);
   const View cell = own().between_sweeps.slice(0, (int64_t{2} * direction) + 1, 1);
   if (first > 0) {
@@ -173,7 +177,8 @@ View Wiring::input(int direction) const {
 }
 
 View Wiring::diff_between_layers(int direction) const {
-  if (!buffers.diff_between_layers) return tensors.sequence(BENCHRNN_DIFF_SRC_LAYER);
+  if (buffers.diff_src_layer_serves)
+    return direction == 0 ? tensors.sequence(BENCHRNN_DIFF_SRC_LAYER) : buffers.diff_between_layers;
   if (cuda::joins_directions(problem)) return buffers.diff_between_layers;
   return steps_of(buffers.diff_between_layers, problem, direction);
 }

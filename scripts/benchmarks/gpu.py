@@ -2,10 +2,9 @@
 """Times the native backend's default implementation against the best that cuDNN can do, in one run.
 
 An entry is a problem, a type, and inference or training (FWD_D plus BWD_DW). Each pass gets its
-better execution mode. Launched directly, all of cuDNN's algorithms are tried
-(persist_dynamic up to batch 64). As a graph, the
-fastest of those is, and so is the standard one, which gains the most. An entry that lacks a pass is
-left out, and the exit status is then 1.
+better execution mode. Launched directly, all of cuDNN's algorithms are tried (persist_dynamic up to
+batch 64). As a graph, the fastest of those is tried, and so is the standard one, which gains the
+most. An entry that lacks a pass is left out, and the exit status is then 1.
 
 Most of the time goes to cuDNN's slow algorithms. With --choices, only those algorithms and modes
 are timed that came within a tenth of cuDNN's best in an earlier run.
@@ -285,7 +284,7 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     add = parser.add_argument
-    batches = [INPUTS / "gpu_models", INPUTS / "gpu_table"]
+    batches = [INPUTS / name for name in ("gpu_unseen", "gpu_models", "gpu_table")]
     add("--binary", type=Path, default=PROGRAM, help="benchrnn")
     add("--batch", type=Path, nargs="+", default=batches, help="the problems; each has its table")
     add("--options", default="", help="more for benchrnn, as in --options=--mode=CP")

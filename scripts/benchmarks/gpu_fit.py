@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[2]
 MOST_CONSTANTS = 1000
 GRADIENTS = 2  # the purpose of a backward pass
 INERTIA = 0.03  # keeps a constant that the measurements say little about
+DOUBT = 0.03  # estimates that differ by this share count as almost tied
+REGRET = 4  # the weight of a wrong choice, beside those of the errors
 OUTLIER = 0.08  # a relative error beyond this counts linearly
 
 Floats = NDArray[np.float64]
@@ -80,11 +82,19 @@ def errors(records: list[Record], estimates: Floats) -> Floats:
     return np.asarray((estimates - times - ignored * shared) / times * weights)
 
 
+def regret(records: list[Record], estimates: Floats) -> float:
+    """How much slower than the fastest schedule the choice is, with near ties shared."""
+    times = times_of(records)
+    chances = np.exp((estimates.min() - estimates) / (DOUBT * times.min()))
+    return float(np.average(np.log(times / times.min()), weights=chances))
+
+
 def fit(planner: Planner, problems: list[list[Record]], rounds: int) -> Floats:
     """Gauss-Newton steps on the logarithms of the constants' factors."""
 
     def residuals(logarithms: Floats) -> Floats:
-        return np.concatenate([errors(p, planner.milliseconds(p, logarithms)) for p in problems])
+        pairs = [(each, planner.milliseconds(each, logarithms)) for each in problems]
+        return np.concatenate([np.append(errors(*pair), REGRET * regret(*pair)) for pair in pairs])
 
     def loss(logarithms: Floats) -> float:
         softened = 2 * OUTLIER * np.hypot(residuals(logarithms), OUTLIER)

@@ -74,16 +74,18 @@ void add_fields(Line& line, const Schedule& schedule) {
   if (const auto* tiling = schedule.as<fused::Tiling>()) {
     line FIELD(tiling->first, rows) FIELD(tiling->first, columns) FIELD(tiling->first, tiles)
         FIELD(tiling->first, chunks) FIELD(*tiling, has_residents) FIELD(*tiling, input_chunks)
-            FIELD(*tiling, row_tiles) FIELD(*tiling, stages) FIELD(*tiling, lead);
+            FIELD(*tiling, row_tiles) FIELD(*tiling, stages) FIELD(*tiling, lead)
+                FIELD(*tiling, cluster_blocks);
   }
   if (const auto* tiling = schedule.as<wide::Tiling>()) {
     line FIELD(*tiling, blocks) FIELD(*tiling, panels) FIELD(*tiling, clusters)
         FIELD(*tiling, groups) FIELD(*tiling, tiles) FIELD(*tiling, tile_rows)
             FIELD(*tiling, chunks) FIELD(*tiling, streamed_chunks) FIELD(*tiling, operand.count);
   }
-  if (const auto* tiling = schedule.as<Tiling>()) {
-    line FIELD(tiling->recurrence, arithmetic) FIELD(*tiling, block_units) FIELD(*tiling, groups)
-        FIELD(*tiling, tiles) FIELD(*tiling, tile_rows) FIELD(*tiling, warp_fragments);
+  if (const auto* tiling = schedule.as<persistent::Tiling>()) {
+    line FIELD(tiling->work, arithmetic) FIELD(*tiling, block_units) FIELD(*tiling, groups)
+        FIELD(*tiling, rows) FIELD(*tiling, warp_fragments) FIELD(*tiling, warp_slices)
+            FIELD(*tiling, shared_slices);
   }
 }
 

@@ -75,7 +75,7 @@ def test_every_native_implementation_passes_the_smoke_set(cases, tmp_path, mode)
     records = cases("native", f"--execution-mode={mode}", "--pick-impl=all", "--jobs=4", SMOKE)
     assert set(statuses(records)) == {"PASSED"}
     notes = " ".join(record["note"] for record in records)
-    names = ["persistent:block", "persistent:grid", "vector", "stepwise", "stepwise+recompute"]
+    names = ["persistent:grid", "vector", "single_step", "stepwise", "stepwise+recompute"]
     if "(sm_90," in (tmp_path / "report.json").read_text():
         names += ["cluster", "cluster+wavefront", "fused", "wide"]
     for name in names:
@@ -204,7 +204,9 @@ def test_recomputing_shrinks_the_workspace(cases):
 
 def test_native_takes_less_memory_than_cudnn(cases):
     batches = [f"--batch={ROOT / 'inputs' / name}" for name in ("gpu_table", "gpu_models")]
-    table = ["--mode=I", *batches, "--reset", LSTM, "l4t3000mb16sic256"]
+    table = ["--mode=I", *batches, "--reset", LSTM, "--prop=FWD_I,BWD_DW", "--cfg=f32,bf16"]
+    table += ["--direction=left2right,concat", "l4t3000mb16sic256", "l1t500mb150sic111"]
+    table += ["--prop=FWD_I", "l1t300mb200sic100slc700"]
     limits = [memory(record) for record in cases("cudnn", *table)]
     for mode in ("direct", "graph"):
         records = cases("native", f"--execution-mode={mode}", *table)

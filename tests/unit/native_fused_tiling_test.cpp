@@ -7,7 +7,7 @@
 namespace benchrnn::native::fused {
 namespace {
 
-constexpr Chip kH100{132, 232448, true, true};
+constexpr Chip kH100{132, 232448, true, true, {0, 132, 66}};
 
 void expect_covers_the_products(const Tiling& tiling) {
   const auto& [work, first, second] = std::tie(tiling.work, tiling.first, tiling.second);
@@ -27,6 +27,7 @@ void expect_covers_the_products(const Tiling& tiling) {
 void expect_fits(const Tiling& tiling) {
   // Blocks wait for each other, so all must be resident.
   EXPECT_LE(tiling.first.tiles * tiling.launch_row_tiles, kH100.multiprocessors);
+  EXPECT_EQ((tiling.row_tiles | tiling.launch_row_tiles) % tiling.cluster_blocks, 0);
   EXPECT_LE(tiling.second.tiles, tiling.first.tiles);
   EXPECT_LE(tiling.shared_bytes, kH100.shared_bytes);
   EXPECT_LE(tiling.first.rows, tiling.warpgroups * kWarpgroupRows);
@@ -65,7 +66,7 @@ TEST(NativeFusedTiling, EveryTilingCoversItsProductsAndFitsItsChip) {
 TEST(NativeFusedTiling, BlocksWaitForEachOtherOnlyUnderACooperativeLaunch) {
   const Work work{BENCHRNN_F16, 2, Second::none, 128, 64, 64, 64};
   EXPECT_FALSE(tilings(work, kH100).empty());
-  EXPECT_TRUE(tilings(work, {132, 232448, false, true}).empty());
+  EXPECT_TRUE(tilings(work, {132, 232448, false, true, kH100.clusters}).empty());
 }
 
 }  // namespace

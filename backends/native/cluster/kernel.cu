@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cuda/error.hpp"
 #include "native/cluster/multiplier.cuh"
 #include "native/cluster/updater.cuh"
+#include "native/launch.cuh"
 
 namespace benchrnn::native::cluster {
 namespace {
@@ -48,13 +48,8 @@ __device__ __forceinline__ void multiply(const Block& block) {
 
 template <class T, int kWidth, template <class, class, class> class Step>
 __device__ __forceinline__ void update_cell(const Block& block) {
-  switch (block.sweep.cell) {
-    case BENCHRNN_RNN: return Updater<Rnn, T, kWidth, Step>(block).run();
-    case BENCHRNN_LSTM: return Updater<Lstm, T, kWidth, Step>(block).run();
-    case BENCHRNN_GRU:
-    case BENCHRNN_AUGRU: return Updater<VanillaGru, T, kWidth, Step>(block).run();
-    default: return Updater<LbrGru, T, kWidth, Step>(block).run();
-  }
+  with_cell(block.sweep.cell,
+            [&]<class Cell>(Cell) { Updater<Cell, T, kWidth, Step>(block).run(); });
 }
 
 template <class T, int kWidth>
@@ -85,38 +80,36 @@ __global__ void __launch_bounds__(kThreads, 1)
   const Block block(launch);
   const Tiling& tiling = launch.tiling;
   open_regions(tiling);
-  meet_cluster();
+  sync_cluster();
   cudaGridDependencySynchronize();
   const int first_thread = __shfl_sync(~0U, threadIdx.x, 0);
   if (first_thread < kMultiplyingThreads) {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 168;");
     if (first_thread < 32 * tiling.multiplying_warps()) multiply<T>(block);
-    meet_cluster();
+    sync_cluster();
   } else {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 88;");
     if (first_thread - kMultiplyingThreads < tiling.updating_threads)
       tiling.thread_units == 1 ? update<T, 1>(block) : update<T, kWideUnits>(block);
-    meet_cluster();
+    sync_cluster();
   }
 }
 
-auto prepared_kernel(Arithmetic arithmetic, int shared_bytes) {
+auto prepared_kernel(Arithmetic arithmetic) {
   auto kernel = cluster_kernel<float>;
   if (arithmetic == Arithmetic::f16) kernel = cluster_kernel<__half>;
   if (arithmetic == Arithmetic::bf16) kernel = cluster_kernel<__nv_bfloat16>;
   cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
               "allowing large clusters");
-  cuda::check(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-      "reserving shared memory");
   return kernel;
 }
 
 }  // namespace
 
-// A block takes all of a multiprocessor's registers, so its shared memory does not matter.
+// A block takes all of a multiprocessor's registers, so its shared memory does not change the
+// count.
 ClusterCounts count_clusters() {
-  const auto kernel = prepared_kernel(Arithmetic::f16, 0);
+  const auto kernel = prepared_kernel(Arithmetic::f16);
   ClusterCounts counts{};
   for (int size = 1; size <= kMostClusterBlocks; ++size) {
     cudaLaunchAttribute attribute = cluster_of(size);
@@ -134,25 +127,21 @@ void run(std::span<const Sweep> sweeps, const Tiling& tiling, const std::byte* p
   constexpr int64_t kCachedBytes = 16 << 20;
   const Work& work = tiling.work;
   const Sweep& sweep = sweeps[0];
-  const bool was_just_made = work.input_channels == 0 && !sweep.keeps_gates;
+  // In inference, the gates' buffer holds only this sweep's steps.
+  const bool reads_one_sweep = work.input_channels == 0 && !sweep.keeps_gates;
   const View& read = work.input_channels != 0 ? sweep.input : sweep.gates;
-  const int64_t bytes = (was_just_made ? sweep.steps : read.dims[0]) * work.batch * read.dims[2] *
+  const int64_t bytes = (reads_one_sweep ? sweep.steps : read.dims[0]) * work.batch * read.dims[2] *
                         operand_bytes(work.arithmetic);
   Launch launch{
       .tiling = tiling, .packed_weights = packed, .prefetches = bytes * work.sweeps > kCachedBytes};
   std::ranges::copy(sweeps, launch.sweeps);
-  cudaLaunchAttribute attributes[]{cluster_of(tiling.blocks),
-                                   {.id = cudaLaunchAttributeProgrammaticStreamSerialization}};
-  attributes[1].val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{.gridDim = dim3(tiling.blocks, tiling.clusters, sweeps.size()),
-                                  .blockDim = kThreads,
-                                  .dynamicSmemBytes = static_cast<size_t>(tiling.shared_bytes),
-                                  .stream = stream,
-                                  .attrs = attributes,
-                                  .numAttrs = 2};
-  cuda::check(
-      cudaLaunchKernelEx(&config, prepared_kernel(work.arithmetic, tiling.shared_bytes), launch),
-      "launching the cluster kernel");
+  launch_kernel("launching the cluster kernel", prepared_kernel(work.arithmetic),
+                {.blocks = dim3(tiling.blocks, tiling.clusters, sweeps.size()),
+                 .threads = kThreads,
+                 .shared_bytes = tiling.shared_bytes,
+                 .cluster_blocks = tiling.blocks,
+                 .starts_early = true},
+                stream, launch);
 }
 
 }  // namespace benchrnn::native::cluster

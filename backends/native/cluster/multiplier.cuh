@@ -14,7 +14,7 @@ class Multiplier {
   static constexpr bool kIsSplit = std::is_same_v<Math, SplitTf32>;
   static constexpr bool kMayHaveMore =
       resident_slices(kResident + 1, kFragments, kIsSplit) == kResident;
-  // Of dependent products, for each fragment. The split arithmetic has none.
+  // Independent sums for each fragment, which hide a product's latency. Split products need none.
   static constexpr int kChains = kIsSplit || kFragments > 2
                                      ? 1
                                      : (kFragments == 1 && kResident > 4 ? 4 : 2);
@@ -26,27 +26,28 @@ class Multiplier {
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
     const int depth_warp = warp / tiling.column_warps;
     read_weights(warp, lane);
-    operand_ = keep(kBarrierBytes + min(lane / 4, tiling.tile_rows - 1) * tiling.operand_pitch +
+    operand_ =
+        in_register(kBarrierBytes + min(lane / 4, tiling.tile_rows - 1) * tiling.operand_pitch +
                     depth_warp * tiling.warp_slices * kSliceBytes + lane % 4 * 16);
 
     const int fragment = warp % tiling.column_warps * kFragments;
     const int own_fragments = tiling.block_units / kFragmentColumns;
-    first_owner_ = held(is_sending() ? fragment / own_fragments : 0);
-    first_byte_ = held((fragment - first_owner_ * own_fragments) * tiling.fragment_pitch);
+    first_owner_ = uniform(is_sending() ? fragment / own_fragments : 0);
+    first_byte_ = uniform((fragment - first_owner_ * own_fragments) * tiling.fragment_pitch);
     const int partial = (is_sending() ? blockIdx.x * tiling.depth_warps : 0) + depth_warp;
     const int row = lane % 4 * 2;
-    sums_ =
-        keep(tiling.sums_offset + row * tiling.sums_pitch + partial * kPartialBytes + lane / 4 * 8);
-    own_rows_ = keep(tiling.tile_rows - row);
+    sums_ = in_register(tiling.sums_offset + row * tiling.sums_pitch + partial * kPartialBytes +
+                        lane / 4 * 8);
+    own_rows_ = in_register(tiling.tile_rows - row);
     const int expected = tiling.partials * tiling.tile_rows * tiling.block_units * 4;
-    expected_ = keep(is_sending() && threadIdx.x == 0 ? expected : 0);
+    expected_ = in_register(is_sending() && threadIdx.x == 0 ? expected : 0);
   }
 
   __device__ void run() const {
     const Tiling& tiling = block_.tiling;
-    const uint32_t first = held(shared_address(0));
+    const uint32_t first = uniform(shared_address(0));
     const uint32_t last = first + (tiling.tiles - 1) * tiling.region_bytes;
-    const int products = held(block_.turns() + (tiling.work.pass == BENCHRNN_BACKWARD));
+    const int products = uniform(block_.turns() + (tiling.work.pass == BENCHRNN_BACKWARD));
     uint32_t region = first;
     int product = 0;
 #pragma unroll 1

@@ -95,13 +95,15 @@ void add_batch_divisions(Tiling tiling, int most_clusters, const Chip& chip,
 
 double multiply_nanoseconds(const Tiling& tiling) {
   const Arithmetic arithmetic = tiling.work.arithmetic;
-  double fragment = arithmetic == Arithmetic::scalar_f32 ? fitted(3.38) : fitted(7.03);
-  if (arithmetic == Arithmetic::split_tf32) fragment = fitted(45);
+  double fragment = arithmetic == Arithmetic::scalar_f32 ? fitted(1.61) : fitted(6.01);
+  if (arithmetic == Arithmetic::split_tf32) fragment = fitted(47.5);
   const int warps = tiling.multiplying_warps(), fragments = tiling.warp_fragments;
-  const double products = tiling.warp_slices * (fitted(6.89) + (fragments * fragment));
-  const double shared_fragment = fitted(4.68);
-  const double sending = !is_forward(tiling) && tiling.blocks > 1 ? fitted(7.46) * fragments : 0;
-  return fitted(91) + (products * (warps > 4 ? fitted(1.32) : 1)) +
+  const double products = tiling.warp_slices * (fitted(11) + (fragments * fragment));
+  const double shared_fragment = fitted(4.96);
+  const double sending = !is_forward(tiling) && tiling.blocks > 1
+                             ? (fitted(25.9) * fragments) + (fitted(1.54) * tiling.blocks)
+                             : 0;
+  return fitted(55.6) + (products * (warps > 4 ? fitted(1.08) : 1)) +
          (shared_fragment * shared_slices(tiling) * fragments * warps) + sending;
 }
 
@@ -110,17 +112,17 @@ double update_nanoseconds(const Tiling& tiling) {
     double forward, backward, in_f32, with_two_warps_to_a_scheduler;
   };
   const Costs costs = tiling.thread_units == 1
-                          ? Costs{fitted(168), fitted(115), fitted(42.3), fitted(62.5)}
-                          : Costs{fitted(434), fitted(248), fitted(132), fitted(152)};
+                          ? Costs{fitted(188), fitted(118), fitted(49.5), fitted(15.9)}
+                          : Costs{fitted(319), fitted(245), fitted(130), fitted(41.7)};
   const int bytes = operand_bytes(tiling.work.arithmetic);
   const int terms =
       tiling.partials * tiling.thread_units * (is_forward(tiling) ? tiling.work.gates : 1);
   const int piece_lanes = 16 / (bytes * tiling.thread_units);
   const int sends = (tiling.blocks + piece_lanes - 2) / piece_lanes;
-  return (is_forward(tiling) ? costs.forward + (fitted(9.95) * sends) : costs.backward) +
+  return (is_forward(tiling) ? costs.forward + (fitted(22.4) * sends) : costs.backward) +
          (bytes == 4 ? costs.in_f32 : 0) +
          (tiling.updating_threads > 128 ? costs.with_two_warps_to_a_scheduler : 0) +
-         (fitted(5.57) * terms);
+         (fitted(6.63) * terms);
 }
 
 }  // namespace
@@ -147,7 +149,7 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
 }
 
 double start_nanoseconds(const Tiling& tiling) {
-  return fitted(7910) + (fitted(0.0264) * tiling.multiplying_warps() * tiling.warp_bytes());
+  return fitted(6590) + (fitted(0.0306) * tiling.multiplying_warps() * tiling.warp_bytes());
 }
 
 // One tile waits for each stage. Of several, one is multiplied while another is updated.
@@ -156,11 +158,11 @@ double step_nanoseconds(const Tiling& tiling) {
   const double multiply = multiply_nanoseconds(tiling), update = update_nanoseconds(tiling);
   const int values = tiling.blocks > 1 ? tiling.blocks * tiling.block_units * tiling.tile_rows : 0;
   const double transfer =
-      values * (is_forward(tiling) ? fitted(0.017) * operand_bytes(work.arithmetic)
-                                   : fitted(0.0157) * 4 * tiling.depth_warps);
-  const double latency = multiply + update + transfer + (tiling.blocks > 1 ? fitted(73.4) : 0);
-  const double tile = std::max(multiply, update + fitted(69.3)) +
-                      (fitted(0.239) * std::min(multiply, update)) + transfer;
+      values * (is_forward(tiling) ? fitted(0.0264) * operand_bytes(work.arithmetic)
+                                   : fitted(0.0294) * 4 * tiling.depth_warps);
+  const double latency = multiply + update + transfer + (tiling.blocks > 1 ? fitted(21.9) : 0);
+  const double tile = std::max(multiply, update + fitted(55.2)) +
+                      (fitted(0.111) * std::min(multiply, update)) + transfer;
   return work.products * std::max(latency, tiling.tiles > 1 ? tiling.tiles * tile : 0);
 }
 

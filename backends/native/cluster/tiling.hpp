@@ -87,12 +87,12 @@ struct Tiling {
   [[nodiscard]] BENCHRNN_EVERYWHERE constexpr int column_of(int gate, int unit) const {
     return thread_units == 1 ? (unit * work.gates) + gate : (gate * block_units) + unit;
   }
-  // Of one of a block's gate columns. A thread's values are in as few accesses as can be.
+  // The inverse of column_of(). The order lets a thread read its values in the fewest accesses.
   [[nodiscard]] BENCHRNN_EVERYWHERE constexpr GateAndUnit gate_and_unit(int column) const {
     if (thread_units == 1) return {column % work.gates, column / work.gates};
     return {column / block_units, column % block_units};
   }
-  // Of one direction's weights, as the blocks hold them.
+  // The size of one direction's weights, as the blocks hold them.
   [[nodiscard]] BENCHRNN_EVERYWHERE constexpr int packed_bytes() const {
     return blocks * multiplying_warps() * warp_bytes();
   }

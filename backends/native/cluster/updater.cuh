@@ -1,4 +1,4 @@
-// The updating warps: they add the partial sums, apply the cell, and hand out the next operand.
+// The updating warps: they add the partial sums, apply the cell, and send the next operand.
 //
 // A turn takes product n and makes operand n + 1. Operand 0 is the initial state in forward, and
 // zeros in backward, where one more product leaves the sweep. A vanilla GRU takes two turns for a
@@ -22,8 +22,8 @@ struct Addressing {
   static constexpr bool kHasOneRow = kUnits == 1;
   using Stride = uint32_t;
   template <class Value>
-  __device__ static Value keep(Value value) {
-    return kHasOneRow ? LoopAddressing::keep(value) : value;
+  __device__ static Value in_register(Value value) {
+    return kHasOneRow ? LoopAddressing::in_register(value) : value;
   }
 };
 
@@ -38,10 +38,10 @@ class Updater {
   using Products = float[kWidth][Step::kProducts];
 
   static constexpr bool kForward = Step::kForward;
-  static constexpr bool kIsLone = kWidth == 1;
+  static constexpr bool kHasOneUnit = kWidth == 1;
   static constexpr bool kHasTwoTurns = std::is_same_v<Cell, VanillaGru>;
-  static constexpr bool kFetchesEarly =
-      kForward || sizeof(Stored) < 16;  // if there are registers for it
+  // Whether there are registers to read the next turn's inputs before this turn's work.
+  static constexpr bool kFetchesEarly = kForward || sizeof(Stored) < 16;
   static constexpr int kPieceLanes = 16 / sizeof(Stored);
   static constexpr int kBytes = sizeof(T);
   static constexpr int kStepsAhead = 6;
@@ -54,7 +54,7 @@ class Updater {
   };
 
   // What a forward cell needs but the state and its product, with the bias added to the input's
-  // product. The compiler leaves -0 out of a sum.
+  // product. The channel's own bias is then -0, which the compiler need not add.
   struct Biased {
     Channel channels[kWidth];
     ForwardOperands operands[kWidth];
@@ -73,7 +73,7 @@ class Updater {
     __device__ bool is_first_of_two() const { return kHasTwoTurns && count % 2 == 0; }
   };
 
-  struct Handout {
+  struct OperandPlace {
     uint32_t own;
     Mbarrier barrier;
   };
@@ -87,11 +87,11 @@ class Updater {
   __device__ void run() const {
     each_tile([&](uint32_t region, int row) { begin(region, row); });
     const int first_time = sweep_.time_of(kForward ? 0 : sweep_.steps - 1);
-    Turn turn{0, first_region_, {held_if_lone(first_time), first_row_}};
+    Turn turn{0, first_region_, {uniform_if_spare(first_time), first_row_}};
     Inputs upcoming{};
     fetch(turn.place, turn.count, upcoming);
-    upcoming = arrived(upcoming);
-    Carried carried = recall(turn.region);
+    upcoming = await_loads(upcoming);
+    Carried carried = load_carried(turn.region);
 #pragma unroll 1
     do {
       const Turn next = after(turn);
@@ -99,9 +99,9 @@ class Updater {
       const Ready ready = make_ready(upcoming.step);
       if (kTakesInput) put_input(turn.region, turn.count + 1, upcoming.next_input);
       if (kFetchesEarly) fetch(ahead, next.count, upcoming);
-      if (!kIsLone) carried = recall(turn.region);
+      if (!kHasOneUnit) carried = load_carried(turn.region);
       take(turn, ready, carried);
-      if (!kIsLone) remember(turn.region, carried);
+      if (!kHasOneUnit) store_carried(turn.region, carried);
       if (!kFetchesEarly) fetch(ahead, next.count, upcoming);
       if (turn.count < prefetching_turns_) {
         const Place later{turn.place.time + kStepsAhead * time_step_, inside(turn.place.row)};
@@ -110,7 +110,7 @@ class Updater {
       }
       turn = next;
     } while (turn.count < turns_);
-    if (kIsLone) remember(turn.region, carried);
+    if (kHasOneUnit) store_carried(turn.region, carried);
     each_tile([&](uint32_t region, int row) { finish(region, row); });
   }
 
@@ -126,43 +126,44 @@ class Updater {
         first_row_(block.first_row() + row),
         first_piece_(block_unit / kWidth * kInputPieces),
         step_(sweep_, min(unit_, tiling.work.units - kWidth),
-              kIsLone ? min(first_row_, tiling.work.batch - 1) : 0),
+              kHasOneUnit ? min(first_row_, tiling.work.batch - 1) : 0),
         input_(sweep_.input, first_piece_ * 16 / kBytes,
-               kIsLone ? min(first_row_, tiling.work.batch - 1) : 0),
-        is_used_(keep(int{thread < tiling.updating_threads})),
-        row_limit_(keep(is_used_ && unit_ < tiling.work.units ? tiling.work.batch : 0)),
-        turns_(held_if_lone(block.turns())),
-        prefetching_turns_(held_if_lone(
+               kHasOneUnit ? min(first_row_, tiling.work.batch - 1) : 0),
+        is_used_(in_register(int{thread < tiling.updating_threads})),
+        row_limit_(in_register(is_used_ && unit_ < tiling.work.units ? tiling.work.batch : 0)),
+        turns_(uniform_if_spare(block.turns())),
+        prefetching_turns_(uniform_if_spare(
             block.launch.prefetches ? turns_ - kStepsAhead * tiling.work.products : 0)),
-        time_step_(held_if_lone(sweep_.reversed == kForward ? -1 : 1)),
-        rounds_operands_(held_if_lone(tiling.work.arithmetic == Arithmetic::tf32)),
-        partials_(held_if_lone(tiling.partials)),
-        first_region_(held(shared_address(0))),
-        carried_bytes_(held_if_lone(tiling.tile_rows * tiling.block_units * 4)),
-        gate_bytes_(held_if_lone(tiling.block_units * kBytes)),
-        last_row_(held_if_lone(tiling.work.batch - 1)),
-        odd_copy_(held_if_lone(kForward ? tiling.odd_operand : tiling.odd_sums)),
-        operand_(keep(kBarrierBytes + row * tiling.operand_pitch +
-                      (kForward ? unit_ : tiling.column_of(0, block_unit)) * kBytes)),
+        time_step_(uniform_if_spare(sweep_.reversed == kForward ? -1 : 1)),
+        rounds_operands_(uniform_if_spare(tiling.work.arithmetic == Arithmetic::tf32)),
+        partials_(uniform_if_spare(tiling.partials)),
+        first_region_(uniform(shared_address(0))),
+        carried_bytes_(uniform_if_spare(tiling.tile_rows * tiling.block_units * 4)),
+        gate_bytes_(uniform_if_spare(tiling.block_units * kBytes)),
+        last_row_(uniform_if_spare(tiling.work.batch - 1)),
+        odd_copy_(uniform_if_spare(kForward ? tiling.odd_operand : tiling.odd_sums)),
+        operand_(in_register(kBarrierBytes + row * tiling.operand_pitch +
+                             (kForward ? unit_ : tiling.column_of(0, block_unit)) * kBytes)),
         carried_(tiling.carried_offset + (row * tiling.block_units + block_unit) * 4),
-        input_operand_(keep(kBarrierBytes + row * tiling.operand_pitch +
-                            tiling.blocks * tiling.block_units * kBytes + first_piece_ * 16)),
-        input_pieces_(keep(
+        input_operand_(in_register(kBarrierBytes + row * tiling.operand_pitch +
+                                   tiling.blocks * tiling.block_units * kBytes +
+                                   first_piece_ * 16)),
+        input_pieces_(in_register(
             is_used_ ? static_cast<int>(sweep_.input.dims[2]) * kBytes / 16 - first_piece_ : 0)),
-        first_peer_(keep(1 + thread % kPieceLanes)),
-        peers_end_(keep(is_used_ ? tiling.blocks : 0)),
-        expected_(keep(kForward && is_used_ ? kWidth * kBytes * (tiling.blocks - 1) : 0)) {
+        first_peer_(in_register(1 + thread % kPieceLanes)),
+        peers_end_(in_register(is_used_ ? tiling.blocks : 0)),
+        expected_(in_register(kForward && is_used_ ? kWidth * kBytes * (tiling.blocks - 1) : 0)) {
 #pragma unroll
     for (int gate = 0; gate < Step::kProducts; ++gate) {
       const int column = kForward ? tiling.column_of(gate, block_unit) : block_unit;
-      sums_[gate] =
-          keep(tiling.sums_offset + row * tiling.sums_pitch +
-               column / kFragmentColumns * tiling.fragment_pitch + column % kFragmentColumns * 4);
+      sums_[gate] = in_register(tiling.sums_offset + row * tiling.sums_pitch +
+                                column / kFragmentColumns * tiling.fragment_pitch +
+                                column % kFragmentColumns * 4);
     }
   }
 
-  // Four units have no registers to spare.
-  __device__ static int held_if_lone(int value) { return kIsLone ? held(value) : value; }
+  // Only a thread with one unit has registers to spare.
+  __device__ static int uniform_if_spare(int value) { return kHasOneUnit ? uniform(value) : value; }
 
   __device__ bool exists(int row) const { return row < row_limit_; }
   // A branch costs more than a load, so a row past the batch reads the last one.
@@ -170,14 +171,15 @@ class Updater {
 
   __device__ void each_tile(const auto& action) const {
 #pragma unroll 1
-    for (int tile = 0; tile < (kIsLone ? 1 : tiling_.tiles); ++tile)
+    for (int tile = 0; tile < (kHasOneUnit ? 1 : tiling_.tiles); ++tile)
       action(first_region_ + tile * tiling_.region_bytes, first_row_ + tile * tiling_.tile_rows);
   }
 
   __device__ Turn after(Turn turn) const {
     turn.region += tiling_.region_bytes;
     turn.place.row += tiling_.tile_rows;
-    if (!kIsLone && turn.region < first_region_ + tiling_.tiles * tiling_.region_bytes) return turn;
+    if (!kHasOneUnit && turn.region < first_region_ + tiling_.tiles * tiling_.region_bytes)
+      return turn;
     const int time = turn.place.time + (turn.is_first_of_two() ? 0 : time_step_);
     return {turn.count + 1, first_region_, {time, first_row_}};
   }
@@ -185,14 +187,14 @@ class Updater {
   __device__ Floats& carried_part(uint32_t region, int part) const {
     return shared_at<Floats>(region + carried_ + part * carried_bytes_);
   }
-  __device__ Carried recall(uint32_t region) const {
+  __device__ Carried load_carried(uint32_t region) const {
     Carried carried{};
 #pragma unroll
     for (int part = 0; part < kCarried && is_used_; ++part)
       carried.parts[part] = carried_part(region, part);
     return carried;
   }
-  __device__ void remember(uint32_t region, const Carried& carried) const {
+  __device__ void store_carried(uint32_t region, const Carried& carried) const {
 #pragma unroll
     for (int part = 0; part < kCarried && is_used_; ++part)
       carried_part(region, part) = carried.parts[part];
@@ -264,24 +266,25 @@ class Updater {
     return value;
   }
 
-  __device__ Handout handout_of(uint32_t region, int product) const {
+  __device__ OperandPlace operand_place(uint32_t region, int product) const {
     return {region + operand_ + (kForward ? (product & 1) * odd_copy_ : 0),
             operand_barrier(region, product)};
   }
 
-  // In forward, the lanes that share a piece of 16 bytes also share the blocks to send it to.
-  __device__ void hand_out(const Handout& to, const auto& value_of_lane_and_gate) const {
+  // In forward, the lanes that made a piece of 16 bytes each send it to some of the other blocks.
+  __device__ void send_operand(const OperandPlace& to, const auto& value_of_lane_and_gate) const {
     const auto operand = [&](int lane, int gate) {
       return as_operand(value_of_lane_and_gate(lane, gate));
     };
-    if constexpr (kIsLone && Step::kOperands == 4) {
+    if constexpr (kHasOneUnit && Step::kOperands == 4) {
       const auto values = Pack<T, 4>::of([&](int gate) { return operand(0, gate); });
       if (is_used_) shared_at<Pack<T, 4>>(to.own) = values;
     } else {
 #pragma unroll
       for (int gate = 0; gate < Step::kOperands; ++gate) {
         const Stored values = Stored::of([&](int lane) { return operand(lane, gate); });
-        if (is_used_) shared_at<Stored>(to.own + gate * (kIsLone ? kBytes : gate_bytes_)) = values;
+        if (is_used_)
+          shared_at<Stored>(to.own + gate * (kHasOneUnit ? kBytes : gate_bytes_)) = values;
       }
     }
     to.barrier.arrive(expected_);
@@ -299,7 +302,7 @@ class Updater {
 
   template <int kCount>
   __device__ void add_partials(uint32_t sums, Products& products) const {
-    constexpr int kTogether = kIsLone && Step::kProducts == 4 ? 4 : 1;  // gates in one access
+    constexpr int kTogether = kHasOneUnit && Step::kProducts == 4 ? 4 : 1;  // gates in one access
 #pragma unroll
     for (int gate = 0; gate < Step::kProducts; gate += kTogether) {
       Pack<float, kWidth * kTogether> terms[kCount];
@@ -317,7 +320,7 @@ class Updater {
     }
   }
 
-  // The compiler leaves -0 out of a sum.
+  // The sums start from -0, which the compiler need not add.
   __device__ void await_sums(uint32_t region, int product, Products& products) const {
     constexpr int kGroup = partials_together(kWidth, kForward);
     const uint32_t sums = region + (kForward ? 0 : (product & 1) * odd_copy_);
@@ -336,7 +339,7 @@ class Updater {
   }
 
   __device__ void take(const Turn& turn, const Ready& inputs, Carried& carried) const {
-    const Handout to = handout_of(turn.region, turn.count + 1);
+    const OperandPlace to = operand_place(turn.region, turn.count + 1);
     const bool is_inside = exists(turn.place.row);
     const bool active = is_inside && turn.place.time < inputs.length;
     auto& [h, c, third] = carried.parts;
@@ -373,7 +376,7 @@ class Updater {
         }
       }
     }
-    hand_out(to, [&](int lane, int gate) {
+    send_operand(to, [&](int lane, int gate) {
       const bool waits = kHasTwoTurns && !kForward && turn.is_first_of_two() != (gate == 2);
       return waits ? 0.0F : lanes[lane].operand(gate);
     });
@@ -383,7 +386,7 @@ class Updater {
   }
 
   // A vanilla GRU's first turn in forward makes r h, and keeps the products of u and r.
-  __device__ void apply_reset(const Turn& turn, const Handout& to, const Ready& inputs,
+  __device__ void apply_reset(const Turn& turn, const OperandPlace& to, const Ready& inputs,
                               const Products& products, Carried& carried) const {
     const Floats& h = carried.parts[0];
     const bool is_inside = exists(turn.place.row);
@@ -391,7 +394,7 @@ class Updater {
       const ForwardOperands in = with_state(inputs.operands[lane], products[lane], {h[lane]});
       return is_inside ? VanillaGru::reset_gate(inputs.channels[lane], in) * h[lane] : 0.0F;
     });
-    hand_out(to, [&](int lane, int) { return inner.at(lane); });
+    send_operand(to, [&](int lane, int) { return inner.at(lane); });
 #pragma unroll
     for (int gate = 0; gate < 2; ++gate)
       carried.parts[1 + gate] = Floats::of([&](int lane) { return products[lane][gate]; });
@@ -410,8 +413,8 @@ class Updater {
       if (kForward && sweep_.keeps_gates) keep_initial_state(sweep_, row, unit_ + lane, state);
     }
     if (kTakesInput) put_input(region, 0, input);
-    const Floats h = kForward ? recall(region).parts[0] : Floats{};
-    hand_out(handout_of(region, 0), [&](int lane, int) { return h[lane]; });
+    const Floats h = kForward ? load_carried(region).parts[0] : Floats{};
+    send_operand(operand_place(region, 0), [&](int lane, int) { return h[lane]; });
   }
 
   __device__ void finish(uint32_t region, int row) const {

@@ -4,10 +4,9 @@
 #include <cuda.h>
 
 #include "native/fused/tiling.hpp"
-#include "native/mbarrier.cuh"
-#include "native/shared.cuh"
+#include "native/peers.cuh"
+#include "native/stage.cuh"
 #include "native/sweep.hpp"
-#include "native/track.cuh"
 
 namespace benchrnn::native::fused {
 
@@ -27,14 +26,14 @@ struct Launch {
 
 // A block's share of a product.
 struct Tile {
-  // The grid is column tiles by row tiles.
+  // The grid is row tiles by column tiles.
   __device__ Tile(const Launch& launch, const Product& product) {
     const Tiling& tiling = launch.tiling;
-    const int first = (launch.first_row_tile + blockIdx.y) * tiling.first.rows;
+    const int first = (launch.first_row_tile + blockIdx.x) * tiling.first.rows;
     const int column_tiles = max(product.column_tiles, 1);
-    exists = blockIdx.x < product.tiles;
-    column_tile = blockIdx.x % column_tiles;
-    first_row = first + blockIdx.x / column_tiles * product.rows;
+    exists = blockIdx.y < product.tiles;
+    column_tile = blockIdx.y % column_tiles;
+    first_row = first + blockIdx.y / column_tiles * product.rows;
     end_row = min(min(first_row + product.rows, first + tiling.first.rows), tiling.work.batch);
   }
 
@@ -43,44 +42,13 @@ struct Tile {
   int first_row, end_row;
 };
 
-// A warp's place in the round of stages. The whole warp makes it.
-class Stage {
- public:
-  __device__ explicit Stage(const Tiling& tiling)
-      : first_(held(shared_address(0))),
-        first_barrier_(held(filled(tiling, 0).address)),
-        bytes_(held(tiling.stage_bytes)),
-        count_(held(tiling.stages)) {}
-
-  __device__ static Mbarrier filled(const Tiling& tiling, int index) {
-    return {shared_address(tiling.barriers_offset + index * Mbarrier::kBytes)};
-  }
-  __device__ static Mbarrier emptied(const Tiling& tiling, int index) {
-    return filled(tiling, kMostStages + index);
-  }
-  __device__ static Mbarrier residents_loaded(const Tiling& tiling) {
-    return filled(tiling, 2 * kMostStages);
-  }
-
-  __device__ Mbarrier filled() const { return {first_barrier_ + index_ * Mbarrier::kBytes}; }
-  __device__ Mbarrier emptied() const {
-    return {filled().address + kMostStages * Mbarrier::kBytes};
-  }
-  __device__ void await_filled() const { filled().wait(parity_); }
-  __device__ void await_emptied() const { emptied().wait(parity_ ^ 1); }
-
-  // Its chunks of the operand, and after them those of the weights.
-  __device__ uint32_t operand() const { return first_ + index_ * bytes_; }
-
-  __device__ void advance() {
-    if (++index_ == count_) index_ = 0, parity_ ^= 1;
-  }
-
- private:
-  uint32_t first_, first_barrier_;
-  int bytes_, count_;
-  int index_ = 0, parity_ = 0;
-};
+// A stage has its chunks of the operand, and after them those of the weights.
+__device__ inline Stage first_stage(const Tiling& tiling) {
+  return {0, tiling.stages, tiling.stage_bytes, shared_address(tiling.barriers_offset)};
+}
+__device__ inline Mbarrier residents_loaded(const Tiling& tiling) {
+  return {shared_address(tiling.barriers_offset + 2 * kMostStages * Mbarrier::kBytes)};
+}
 
 // The second warpgroup leaves the tensor cores to the first for the end of a product. Each then
 // applies some of its cells while the other multiplies.

@@ -2,10 +2,10 @@
 
 #include <cudaTypedefs.h>
 
+#include "native/for_each.cuh"
 #include "native/fused/transfers.cuh"
 #include "native/fused/updater.cuh"
 #include "native/gemm.hpp"
-#include "native/launch.cuh"
 
 namespace benchrnn::native::fused {
 namespace {
@@ -15,12 +15,9 @@ static_assert(kThreads >= kTableColumns && kChunkBytes == kLineBytes);
 
 __device__ void open_stages(const Launch& launch) {
   const Tiling& tiling = launch.tiling;
-  if (threadIdx.x < tiling.stages) {
-    Stage::filled(tiling, threadIdx.x).initialize(tiling.has_residents ? 1 : 2);
-    Stage::emptied(tiling, threadIdx.x).initialize(tiling.warpgroups * kWarpgroupThreads / 32);
-  }
-  if (threadIdx.x == 0)
-    Stage::residents_loaded(tiling).initialize(1 + Tile(launch, tiling.second).exists);
+  first_stage(tiling).open_all(tiling.has_residents ? 1 : 2,
+                               tiling.cluster_blocks * tiling.warpgroups * kWarpgroupThreads / 32);
+  if (threadIdx.x == 0) residents_loaded(tiling).initialize(1 + Tile(launch, tiling.second).exists);
   publish_barriers();
 }
 
@@ -28,7 +25,7 @@ template <class T>
 __global__ void __launch_bounds__(kThreads, 1) fused_kernel(const __grid_constant__ Launch launch) {
   open_stages(launch);
   fill_tables(launch);
-  __syncthreads();
+  sync_cluster();
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   if (warp < kWarpgroupThreads / 32) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
@@ -45,9 +42,9 @@ struct Begin {
   Sweep sweep;
   View states, counters;
   __device__ void operator()(int row, int unit) const {
-    const Quantization& grid = sweep.quantization;
-    const float h = read_held(grid, sweep.src_iter, row, unit);
-    if (unit < sweep.state_channels) write_held(grid, states, 0, row, unit, h);
+    const Quantization& quantization = sweep.quantization;
+    const float h = read_centered(quantization, sweep.src_iter, row, unit);
+    if (unit < sweep.state_channels) write_centered(quantization, states, 0, row, unit, h);
     if (unit == 0 && row < counters.dims[1]) write(counters, 0, row, 0, 0);
   }
 };
@@ -67,12 +64,14 @@ struct End {
   Sweep sweep;
   View state;
   __device__ void operator()(int row, int unit) const {
-    const Quantization& grid = sweep.quantization;
-    write_held(grid, sweep.dst_iter, 0, row, unit, read_held(grid, state, row, unit));
+    const Quantization& quantization = sweep.quantization;
+    write_centered(quantization, sweep.dst_iter, 0, row, unit,
+                   read_centered(quantization, state, row, unit));
   }
 };
 
-// For tiles of `rows` rows by one chunk. What lies outside the sequence reads as zeros.
+// Lets the copy engine read tiles of `rows` rows by one chunk. What lies outside the sequence reads
+// as zeros.
 CUtensorMap map_of(const View& sequence, int rows) {
   static const auto encode = [] {
     void* function = nullptr;
@@ -139,23 +138,17 @@ void run(const Sweep& sweep, const Tiling& tiling, std::byte* scratch, cudaStrea
     for_each(sweep.batch, std::max(sweep.state_channels, sweep.hidden_channels), stream,
              KeepInitialState{sweep});
   }
-  const auto kernel = kernel_for(tiling.work.type);
-  cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   tiling.shared_bytes),
-              "reserving shared memory");
-  cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative};
-  cooperative.val.cooperative = 1;
   for (; launch.first_row_tile < tiling.row_tiles;
        launch.first_row_tile += tiling.launch_row_tiles) {
     const int row_tiles =
         std::min(tiling.launch_row_tiles, tiling.row_tiles - launch.first_row_tile);
-    const cudaLaunchConfig_t config{.gridDim = dim3(tiling.first.tiles, row_tiles),
-                                    .blockDim = kThreads,
-                                    .dynamicSmemBytes = static_cast<size_t>(tiling.shared_bytes),
-                                    .stream = stream,
-                                    .attrs = &cooperative,
-                                    .numAttrs = 1};
-    cuda::check(cudaLaunchKernelEx(&config, kernel, launch), "launching the fused kernel");
+    launch_kernel("launching the fused kernel", kernel_for(tiling.work.type),
+                  {.blocks = dim3(row_tiles, tiling.first.tiles),
+                   .threads = kThreads,
+                   .shared_bytes = tiling.shared_bytes,
+                   .cluster_blocks = tiling.cluster_blocks == 1 ? 0 : tiling.cluster_blocks,
+                   .is_cooperative = true},
+                  stream, launch);
   }
   if (sweep.dst_iter) {
     for_each(sweep.batch, sweep.output_channels, stream,

@@ -12,21 +12,24 @@ constexpr int kMostSums = kMostGroups * kGroupColumns / 2;
 // A stage is released while the next is multiplied.
 template <class T, int kColumns>
 __device__ __forceinline__ void multiply_chunks(Sum<T> (&sums)[kMostSums], const Product& product,
-                                                Stage& stage, int warpgroup, bool has_residents,
-                                                int lead, bool adds) {
+                                                Stage& stage, int warpgroup, const Tiling& tiling,
+                                                bool adds) {
   constexpr int kTogether = stage_chunks(kColumns), kWeightsBytes = kColumns * kChunkBytes;
   const int operand_bytes = product.rows * kChunkBytes;
-  const bool is_leader = threadIdx.x % 32 == 0;
-  uint32_t resident = held(shared_address(product.resident_offset));
+  const bool has_residents = tiling.has_residents;
+  const int lead = tiling.lead, lane = threadIdx.x % 32;
+  const bool releases = lane < tiling.cluster_blocks;  // the stage, in the block of its number
+  uint32_t resident = uniform(shared_address(product.resident_offset));
   const int meeting = lead == 0 ? -1 : product.chunks - warpgroup * lead * kTogether;
   Mbarrier taken{};
   pin(sums);
-  // With a path around the loop, the assembler would wait for each instruction's sums.
+  // The test is at the end: if the loop could be skipped, the assembler would serialize the
+  // products.
 #pragma unroll 1
   for (int chunk = 0;; resident += kTogether * kWeightsBytes) {
-    uint64_t operand = tile_descriptor(stage.operand() + warpgroup * kWarpgroupRows * kChunkBytes);
+    uint64_t operand = tile_descriptor(stage.address() + warpgroup * kWarpgroupRows * kChunkBytes);
     uint64_t weights =
-        tile_descriptor(has_residents ? resident : stage.operand() + kTogether * operand_bytes);
+        tile_descriptor(has_residents ? resident : stage.address() + kTogether * operand_bytes);
     stage.await_filled();
     warpgroup_begin();
 #pragma unroll
@@ -40,7 +43,7 @@ __device__ __forceinline__ void multiply_chunks(Sum<T> (&sums)[kMostSums], const
     }
     warpgroup_commit();
     warpgroup_wait_for_all_but<1>();
-    if (chunk > 0 && is_leader) taken.arrive();
+    if (chunk > 0 && releases) arrive_in(lane, taken);
     taken = stage.emptied();
     stage.advance();
     chunk += kTogether;
@@ -49,24 +52,19 @@ __device__ __forceinline__ void multiply_chunks(Sum<T> (&sums)[kMostSums], const
   }
   warpgroup_wait_for_all_but<0>();
   pin(sums);
-  if (is_leader) taken.arrive();
+  if (releases) arrive_in(lane, taken);
 }
 
 template <class T>
 __device__ __forceinline__ void multiply(Sum<T> (&sums)[kMostSums], const Product& product,
-                                         Stage& stage, int warpgroup, bool has_residents, int lead,
+                                         Stage& stage, int warpgroup, const Tiling& tiling,
                                          bool adds) {
   switch (product.columns) {
-    case 16:
-      return multiply_chunks<T, 16>(sums, product, stage, warpgroup, has_residents, lead, adds);
-    case 64:
-      return multiply_chunks<T, 64>(sums, product, stage, warpgroup, has_residents, lead, adds);
-    case 128:
-      return multiply_chunks<T, 128>(sums, product, stage, warpgroup, has_residents, lead, adds);
-    case 192:
-      return multiply_chunks<T, 192>(sums, product, stage, warpgroup, has_residents, lead, adds);
-    default:
-      return multiply_chunks<T, 256>(sums, product, stage, warpgroup, has_residents, lead, adds);
+    case 16: return multiply_chunks<T, 16>(sums, product, stage, warpgroup, tiling, adds);
+    case 64: return multiply_chunks<T, 64>(sums, product, stage, warpgroup, tiling, adds);
+    case 128: return multiply_chunks<T, 128>(sums, product, stage, warpgroup, tiling, adds);
+    case 192: return multiply_chunks<T, 192>(sums, product, stage, warpgroup, tiling, adds);
+    default: return multiply_chunks<T, 256>(sums, product, stage, warpgroup, tiling, adds);
   }
 }
 

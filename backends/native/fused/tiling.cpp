@@ -80,13 +80,43 @@ void place_scratch(Tiling& tiling) {
   tiling.counters_offset = take(int64_t{tiling.row_tiles} * kCounterBytes);
 }
 
-// Of one block: the tensor cores' time, or that of its share of the L2 cache's bandwidth.
+// Blocks wait for each other, so those of a launch must all be resident.
+bool divide_batch(Tiling& tiling, const Chip& chip) {
+  const int batch = tiling.work.batch, cluster = tiling.cluster_blocks;
+  Product& first = tiling.first;
+  const int most_row_tiles = chip.clusters.at(static_cast<size_t>(cluster)) / first.tiles * cluster;
+  if (most_row_tiles == 0) return false;
+  const int launches = divide_up(divide_up(batch, 2 * kWarpgroupRows), most_row_tiles);
+  first.rows = round_up(divide_up(batch, launches * most_row_tiles), 8);
+  tiling.row_tiles = divide_up(batch, first.rows);
+  tiling.launch_row_tiles = std::min(most_row_tiles, tiling.row_tiles);
+  tiling.warpgroups = divide_up(first.rows, kWarpgroupRows);
+  return tiling.row_tiles % cluster == 0;
+}
+
+void add_pipelines(Tiling tiling, const Chip& chip, std::vector<Tiling>& all) {
+  const Product& first = tiling.first;
+  const int64_t block_weights = (first.weights_bytes() / first.tiles) +
+                                (int64_t{tiling.second.chunks} * tiling.second.chunk_bytes());
+  for (const bool has_residents : {false, true}) {
+    if (has_residents && (block_weights > chip.shared_bytes || tiling.cluster_blocks > 1)) continue;
+    if (!place_shared_memory(tiling, chip, has_residents)) continue;
+    const int stages = (first.chunks - tiling.input_chunks) / stage_chunks(first.columns);
+    const bool may_lead = tiling.warpgroups == 2 && tiling.work.second == Second::none;
+    const int most_lead = may_lead ? std::min({3, stages - 1, tiling.stages - 1}) : 0;
+    for (tiling.lead = 0; tiling.lead <= most_lead; ++tiling.lead) all.push_back(tiling);
+  }
+}
+
+// The tensor cores' time mostly overlaps that of the block's share of the L2 cache's bandwidth.
 double chunk_nanoseconds(const Tiling& tiling, const Product& product) {
-  const int bytes = (product.rows + (tiling.has_residents ? 0 : product.columns)) * kChunkBytes;
+  const int columns = tiling.has_residents ? 0 : product.columns;
+  const double lines = product.rows + (columns * (tiling.cluster_blocks == 1 ? 1 : fitted(0.684)));
   const double bytes_per_nanosecond =
-      std::min(fitted(135), fitted(10400) / (tiling.first.tiles * tiling.launch_row_tiles));
-  return std::max<double>({fitted(56), fitted(1.21) * tiling.warpgroups * product.columns,
-                           bytes / bytes_per_nanosecond});
+      std::min(fitted(114), fitted(19000) / (tiling.first.tiles * tiling.launch_row_tiles));
+  const double multiply = fitted(0.911) * tiling.warpgroups * (product.columns + fitted(6.71));
+  const double transfer = lines * kChunkBytes / bytes_per_nanosecond;
+  return std::max(multiply, transfer) + (fitted(0.353) * std::min(multiply, transfer));
 }
 
 }  // namespace
@@ -102,24 +132,11 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
     tiling.input_chunks = chunks_of(work, work.input_channels, first.columns);
     first.chunks = tiling.input_chunks + chunks_of(work, work.state_channels, first.columns);
     first.tiles = first.column_tiles = divide_up(work.units, groups * kGroupUnits);
-    const int most_row_tiles = chip.multiprocessors / first.tiles;
-    if (most_row_tiles == 0) continue;
-    const int launches = divide_up(divide_up(work.batch, 2 * kWarpgroupRows), most_row_tiles);
-    first.rows = round_up(divide_up(work.batch, launches * most_row_tiles), 8);
-    tiling.row_tiles = divide_up(work.batch, first.rows);
-    tiling.launch_row_tiles = std::min(most_row_tiles, tiling.row_tiles);
-    tiling.warpgroups = divide_up(first.rows, kWarpgroupRows);
-    if (!divide_second(tiling)) continue;
-    place_scratch(tiling);
-    const int64_t block_weights = tiling.first.weights_bytes() / first.tiles +
-                                  (int64_t{tiling.second.chunks} * tiling.second.chunk_bytes());
-    for (const bool has_residents : {false, true}) {
-      if (has_residents && block_weights > chip.shared_bytes) continue;
-      if (!place_shared_memory(tiling, chip, has_residents)) continue;
-      const int stages = (first.chunks - tiling.input_chunks) / stage_chunks(first.columns);
-      const bool may_lead = tiling.warpgroups == 2 && work.second == Second::none;
-      const int most_lead = may_lead ? std::min({4, stages - 1, tiling.stages - 1}) : 0;
-      for (tiling.lead = 0; tiling.lead <= most_lead; ++tiling.lead) all.push_back(tiling);
+    const int most_blocks = work.second == Second::none ? 2 : 1;
+    for (tiling.cluster_blocks = 1; tiling.cluster_blocks <= most_blocks; ++tiling.cluster_blocks) {
+      if (!divide_batch(tiling, chip) || !divide_second(tiling)) continue;
+      place_scratch(tiling);
+      add_pipelines(tiling, chip, all);
     }
   }
   return all;
@@ -134,27 +151,27 @@ Tiling for_input(Tiling tiling, int input_channels) {
 }
 
 double start_nanoseconds(const Tiling& tiling) {
-  return fitted(21000) + (fitted(0.00117) * static_cast<double>(tiling.first.weights_bytes()));
+  return fitted(10900) + (fitted(0.000697) * static_cast<double>(tiling.first.weights_bytes()));
 }
 
 // The input's part of the product passes while the states are exchanged.
 double step_nanoseconds(const Tiling& tiling) {
-  const double exchange = fitted(1030);
+  const double exchange = fitted(1630);
   const Product &first = tiling.first, &second = tiling.second;
   const double chunk = chunk_nanoseconds(tiling, first);
-  const double column = tiling.work.element_bytes == 2 ? fitted(8.83) : fitted(11.8);
+  const double column = tiling.work.element_bytes == 2 ? fitted(8.43) : fitted(11.9);
   double step = std::max(exchange, tiling.input_chunks * chunk) +
-                ((first.chunks - tiling.input_chunks) * chunk) + fitted(133) +
-                (column * first.columns * std::max<double>(fitted(1.36), tiling.warpgroups));
+                ((first.chunks - tiling.input_chunks) * chunk) + fitted(40) +
+                (column * first.columns * std::max<double>(fitted(1.19), tiling.warpgroups));
   // A lead hides some of the cells, and leaves less of the input's part to hide the exchange.
   const double lead = tiling.lead * stage_chunks(first.columns) * chunk / 2;
-  step += (fitted(0.693) * std::clamp(lead + exchange - (tiling.input_chunks * chunk), 0.0, lead)) -
-          (fitted(1.07) * lead) + (fitted(0.283) * lead * tiling.lead / tiling.stages);
+  step += (fitted(0.343) * std::clamp(lead + exchange - (tiling.input_chunks * chunk), 0.0, lead)) -
+          (fitted(1.22) * lead) + (fitted(0.304) * lead * tiling.lead / tiling.stages);
   if (second.chunks > 0)
-    step += exchange + fitted(522) + (second.chunks * chunk_nanoseconds(tiling, second));
+    step += exchange + fitted(160) + (second.chunks * chunk_nanoseconds(tiling, second));
   const auto weights = static_cast<double>(first.weights_bytes());
   if (weights > 40e6)
-    step = std::max(step, weights / fitted(2670));  // more than the L2 cache keeps
+    step = std::max(step, weights / fitted(2680));  // more than the L2 cache keeps
   return step * divide_up(tiling.row_tiles, tiling.launch_row_tiles);
 }
 

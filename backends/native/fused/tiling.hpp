@@ -66,6 +66,7 @@ struct Tiling {
   int input_chunks;  // at the start of the first product
   int row_tiles;
   int launch_row_tiles;  // that are resident together
+  int cluster_blocks;    // 1, or 2 row tiles that each read half of their weights for both
   int warpgroups;        // that multiply
   int lead;              // stages by which the first of them ends its product before the second
   // Shared memory: stages of an operand and perhaps weights, resident weights, and then these.

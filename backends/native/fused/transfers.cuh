@@ -12,7 +12,7 @@ namespace benchrnn::native::fused {
 
 __device__ inline std::byte* counter_of(const Launch& launch) {
   return launch.scratch + launch.tiling.counters_offset +
-         int64_t{launch.first_row_tile + blockIdx.y} * kCounterBytes;
+         int64_t{launch.first_row_tile + blockIdx.x} * kCounterBytes;
 }
 
 __device__ inline void announce_results(const Launch& launch) {
@@ -37,8 +37,8 @@ __device__ inline void copy_tile(uint32_t to, const CUtensorMap& map, int channe
 __device__ inline void load_operands(const Launch& launch) {
   const Tiling& tiling = launch.tiling;
   const Tile first(launch, tiling.first), second(launch, tiling.second);
-  const int chunk_channels = held(kChunkBytes / tiling.work.element_bytes);
-  Stage stage(tiling);
+  const int chunk_channels = uniform(kChunkBytes / tiling.work.element_bytes);
+  Stage stage = first_stage(tiling);
   const auto load = [&](const CUtensorMap& map, int row, const Product& product, int chunks) {
     const int together = stage_chunks(product.columns), bytes = product.rows * kChunkBytes;
 #pragma unroll 1
@@ -48,7 +48,7 @@ __device__ inline void load_operands(const Launch& launch) {
       stage.filled().arrive(together * bytes);
 #pragma unroll
       for (int at = 0; at < stage_chunks(0) && at < together; ++at)
-        copy_tile(stage.operand() + at * bytes, map, (chunk + at) * chunk_channels, row,
+        copy_tile(stage.address() + at * bytes, map, (chunk + at) * chunk_channels, row,
                   stage.filled());
     }
   };
@@ -68,6 +68,20 @@ __device__ inline void load_operands(const Launch& launch) {
   }
 }
 
+// Both blocks of a cluster call this, and each copies half of the bytes to both.
+__device__ inline void copy_to_pair(uint32_t to, const std::byte* from, int bytes,
+                                    Mbarrier barrier) {
+  constexpr uint16_t kBothBlocks = 0b11;
+  const int first = blockIdx.x % 2 * (bytes / 2);
+  barrier.arrive(bytes);
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[%0], [%1], %2, [%3], %4;"
+      :
+      : "r"(to + first), "l"(from + first), "r"(bytes / 2), "r"(barrier.address), "h"(kBothBlocks)
+      : "memory");
+}
+
 // It does not wait for the states, so it runs ahead by all the stages.
 __device__ inline void load_weights(const Launch& launch) {
   const Tiling& tiling = launch.tiling;
@@ -77,12 +91,12 @@ __device__ inline void load_weights(const Launch& launch) {
            int64_t{Tile(launch, product).column_tile} * product.chunks * product.chunk_bytes();
   };
   const std::byte *first = weights_of(tiling.first), *second = weights_of(tiling.second);
-  Stage stage(tiling);
+  Stage stage = first_stage(tiling);
   const auto load = [&](const Product& product, const std::byte* weights) {
     if (tiling.has_residents) {
       if (!is_elected()) return;
       return copy_bytes(shared_address(product.resident_offset), weights,
-                        product.chunks * product.chunk_bytes(), Stage::residents_loaded(tiling));
+                        product.chunks * product.chunk_bytes(), residents_loaded(tiling));
     }
     const int together = stage_chunks(product.columns), bytes = together * product.chunk_bytes();
     const int offset = together * product.rows * kChunkBytes;
@@ -90,13 +104,19 @@ __device__ inline void load_weights(const Launch& launch) {
     for (int chunk = 0; chunk < product.chunks;
          chunk += together, weights += bytes, stage.advance()) {
       stage.await_emptied();
-      if (is_elected()) copy_bytes(stage.operand() + offset, weights, bytes, stage.filled());
+      if (!is_elected()) continue;
+      tiling.cluster_blocks == 1
+          ? copy_bytes(stage.address() + offset, weights, bytes, stage.filled())
+          : copy_to_pair(stage.address() + offset, weights, bytes, stage.filled());
     }
   };
   for (int step = 0; step < (tiling.has_residents ? 1 : launch.sweep.steps); ++step) {
     load(tiling.first, first);
     if (products == 2) load(tiling.second, second);
   }
+  // A block must not end before its partner has released its last stages.
+  for (int left = tiling.cluster_blocks == 1 ? 0 : tiling.stages; left > 0; --left, stage.advance())
+    stage.await_emptied();
 }
 
 }  // namespace benchrnn::native::fused

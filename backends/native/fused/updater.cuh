@@ -26,7 +26,7 @@ constexpr int kProjectionTable = kMostGroups * kGroupColumns;
 __device__ inline void fill_tables(const Launch& launch) {
   const Tiling& tiling = launch.tiling;
   const Sweep& sweep = launch.sweep;
-  const Quantization& grid = sweep.quantization;
+  const Quantization& quantization = sweep.quantization;
   const bool projects = threadIdx.x >= kProjectionTable;
   const Product& product = projects ? tiling.second : tiling.first;
   const int column = threadIdx.x % kProjectionTable;
@@ -37,18 +37,18 @@ __device__ inline void fill_tables(const Launch& launch) {
   float scale = 1, offset = 0;
   if (unit < (projects ? sweep.output_channels : sweep.hidden_channels)) {
     if (!projects && slot < sweep.bias.dims[1]) offset = read(sweep.bias, 0, slot, unit);
-    if (grid.enabled) {
+    if (quantization.enabled) {
       const auto sum_of = [&](const Product& of) {
         return reinterpret_cast<const float*>(launch.scratch + of.packed_offset +
                                               of.weights_bytes())[index];
       };
       const bool has_candidate = tiling.work.second == Second::candidate;
       const int gate = has_candidate ? min(slot, 2) : slot;
-      scale = projects
-                  ? real_product(grid, grid.projection_scales, unit, 1)
-                  : real_product(grid, grid.weight_scales, gate * sweep.hidden_channels + unit, 1);
-      offset -=
-          grid.shift * (sum_of(product) + (has_candidate ? sum_of(tiling.second) : 0)) * scale;
+      scale = projects ? real_product(quantization, quantization.projection_scales, unit, 1)
+                       : real_product(quantization, quantization.weight_scales,
+                                      gate * sweep.hidden_channels + unit, 1);
+      offset -= quantization.shift *
+                (sum_of(product) + (has_candidate ? sum_of(tiling.second) : 0)) * scale;
     }
   }
   shared_at<float>(offsets_address(tiling, threadIdx.x)) = offset;
@@ -100,8 +100,8 @@ class Updater {
                           !sweep_.lengths &&
                           (!sweep_.output || !kIsQuantized || is_integer(sweep_.output));
     begin();
-    Stage stage(tiling_);
-    if (tiling_.has_residents) Stage::residents_loaded(tiling_).wait(0);
+    Stage stage = first_stage(tiling_);
+    if (tiling_.has_residents) residents_loaded(tiling_).wait(0);
     Sums sums = {};
 #pragma unroll 1
     for (step_ = 0; step_ < sweep_.steps; ++step_) {
@@ -114,10 +114,10 @@ class Updater {
         const Product& shape = product == 0 ? tiling_.first : tiling_.second;
         const bool adds = product == 0 ? has_input_product : has_candidate;
         if (kIsQuantized && sweep_.quantization.type == BENCHRNN_S8) {
-          multiply<std::conditional_t<kIsQuantized, int8_t, T>>(
-              sums, shape, stage, warpgroup, tiling_.has_residents, tiling_.lead, adds);
+          multiply<std::conditional_t<kIsQuantized, int8_t, T>>(sums, shape, stage, warpgroup,
+                                                                tiling_, adds);
         } else {
-          multiply<T>(sums, shape, stage, warpgroup, tiling_.has_residents, tiling_.lead, adds);
+          multiply<T>(sums, shape, stage, warpgroup, tiling_, adds);
         }
         if (is_plain) {
           advance<Lstm, true>(sums);
@@ -180,9 +180,10 @@ class Updater {
   // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
   __device__ T stored(float value) const {
     if constexpr (kIsQuantized) {
-      const Quantization& grid = sweep_.quantization;
-      const float lowest = grid.type == BENCHRNN_U8 ? 0 : -128;
-      const float level = fminf(fmaxf(fmaf(value, grid.scale, grid.shift), lowest), lowest + 255);
+      const Quantization& quantization = sweep_.quantization;
+      const float lowest = quantization.type == BENCHRNN_U8 ? 0 : -128;
+      const float level =
+          fminf(fmaxf(fmaf(value, quantization.scale, quantization.shift), lowest), lowest + 255);
       return __float_as_uint(level + 12582912.0F);
     } else {
       return value;
@@ -191,9 +192,9 @@ class Updater {
 
   __device__ float real(T value) const {
     if constexpr (kIsQuantized) {
-      const Quantization& grid = sweep_.quantization;
-      const int level = grid.type == BENCHRNN_U8 ? value : static_cast<int8_t>(value);
-      return (level - grid.shift) * launch_.level_size;
+      const Quantization& quantization = sweep_.quantization;
+      const int level = quantization.type == BENCHRNN_U8 ? value : static_cast<int8_t>(value);
+      return (level - quantization.shift) * launch_.level_size;
     } else {
       return value;
     }
@@ -239,7 +240,8 @@ class Updater {
       store(sweep_.inner, quad, 0, tiling_.work.units, values);
   }
 
-  // Registers have no run-time index, and a loop is a quarter of the code.
+  // Registers cannot be indexed at run time, so each group's sums are copied. Unrolling the loop
+  // instead would take four times the code.
   template <bool kWrites>
   __device__ __forceinline__ void each_group(Sums& sums, const auto& action) const {
 #pragma unroll 1
@@ -289,7 +291,7 @@ class Updater {
     });
   }
 
-  // Of one slot.
+  // The two terms of one slot's sum.
   struct Terms {
     Floats product, offset;
   };
@@ -310,7 +312,7 @@ class Updater {
     ForwardOperands in;
   };
 
-  // Adding -0 changes nothing, so the compiler leaves it out.
+  // Absent terms are -0, which the compiler need not add.
   template <class Cell>
   __device__ void gather(Group& group, const Quad& quad, Unit (&units)[kQuadUnits]) const {
     const Floats before = carried(quad);

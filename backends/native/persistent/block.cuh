@@ -1,7 +1,8 @@
-// What one block of a persistent kernel owns, and the barriers between its two kinds of warp.
+// What one block of the persistent kernel owns, and how its two kinds of warp take turns.
 //
 // Product n takes operand n. In forward, operand 0 is the initial state. In backward, the first
-// step takes sums of zero and makes operand 0, and the last product leaves the first step.
+// step takes sums of zero and makes operand 0, and the last product gives the initial state's
+// gradient.
 #pragma once
 
 #include <cooperative_groups.h>
@@ -11,13 +12,19 @@
 #include "native/sweep.hpp"
 #include "native/track.cuh"
 
-namespace benchrnn::native {
+namespace benchrnn::native::persistent {
 
 struct Launch {
   Sweep sweeps[2];
   Tiling tiling;
-  benchrnn_pass pass;
-  std::byte* ring;
+  std::byte* scratch;
+};
+
+// The recurrent weights as the pass multiplies them: terms of depth by columns.
+template <class T>
+struct Weights {
+  const T* data;
+  int64_t depth_stride, column_stride;
 };
 
 // The grid is a group's blocks, by groups, by directions.
@@ -25,23 +32,34 @@ struct Block {
   __device__ explicit Block(const Launch& launch)
       : launch(launch), tiling(launch.tiling), sweep(launch.sweeps[blockIdx.z]) {}
 
-  __device__ bool is_alone() const { return tiling.exchange == Exchange::block; }
-  __device__ int products() const { return sweep.steps * tiling.recurrence.products; }
+  __device__ int products() const { return sweep.steps * tiling.work.products; }
   __device__ int first_unit() const { return blockIdx.x * tiling.block_units; }
-  __device__ int first_row() const { return blockIdx.y * tiling.tiles * tiling.tile_rows; }
-  __device__ int rows() const {
-    return min(tiling.tiles * tiling.tile_rows, tiling.recurrence.batch - first_row());
+  __device__ int first_row() const { return blockIdx.y * tiling.rows; }
+  __device__ int own_rows() const { return min(tiling.rows, tiling.work.batch - first_row()); }
+
+  template <class T>
+  __device__ Weights<T> weights() const {
+    const View& matrix = sweep.weights_iter;
+    const bool is_forward = tiling.work.pass == BENCHRNN_FORWARD;
+    return {reinterpret_cast<const T*>(matrix.data), matrix.strides[is_forward ? 1 : 2],
+            matrix.strides[is_forward ? 2 : 1]};
   }
 
+  __device__ std::byte* ring() const {
+    return launch.scratch + int64_t{blockIdx.z * gridDim.y + blockIdx.y} * tiling.ring_slots *
+                                tiling.operand_bytes();
+  }
+
+  // A unit's sums are neighbouring columns.
   __device__ uint32_t partial_sum(int depth_warp, int row, int column) const {
-    const int index = (depth_warp * tiling.tile_rows + row) * tiling.sums_pitch + column;
+    const int index = (depth_warp * tiling.rows + row) * tiling.sums_pitch + column;
     return shared_address(tiling.sums_offset) + index * sizeof(float);
   }
 
   // Every warp calls this once, when it has read what it can without the ring.
-  __device__ void await_open_ring() const {
+  __device__ void await_cleared_ring() const {
     __syncwarp();
-    if (!is_alone()) cooperative_groups::this_grid().barrier_wait(Arrival{arrival});
+    cooperative_groups::this_grid().barrier_wait(Arrival{arrival});
   }
 
   using Arrival = cooperative_groups::grid_group::arrival_token;
@@ -51,13 +69,19 @@ struct Block {
   Arrival arrival{};
 };
 
-// All of a block's warps meet once at the start, and then twice for each tile.
-enum class Barrier { started = 1, sums_ready, sums_taken };
-
-template <Barrier kBarrier>
-__device__ void meet_at() {
+// All warps meet when the block has sent its part of an operand, and again when it has the sums.
+// Keep it to one barrier: racecheck reports false hazards if different warps meet at several.
+__device__ inline void sync_block() {
   __syncwarp();
-  asm volatile("bar.sync %0;" : : "n"(static_cast<int>(kBarrier)) : "memory");
+  asm volatile("bar.sync 1;" : : : "memory");
 }
 
-}  // namespace benchrnn::native
+// The other blocks send at about the same time. A read that reaches the L2 cache before their
+// stores takes longer than one that starts a little later.
+__device__ inline void await_sent(unsigned delay) {
+  sync_block();
+  for (const unsigned start = clock(); static_cast<unsigned>(clock()) - start < delay;) {
+  }
+}
+
+}  // namespace benchrnn::native::persistent

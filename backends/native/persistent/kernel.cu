@@ -2,96 +2,87 @@
 
 #include <algorithm>
 
-#include "cuda/error.hpp"
-#include "native/arithmetic.cuh"
-#include "native/persistent/multiplier.cuh"
+#include "native/launch.cuh"
+#include "native/persistent/fragment_multiplier.cuh"
 #include "native/persistent/updater.cuh"
+#include "native/persistent/vector_multiplier.cuh"
 
-namespace benchrnn::native {
+namespace benchrnn::native::persistent {
 namespace {
 
 template <class Math>
-__device__ __forceinline__ void multiply(const Block& block) {
+__device__ __forceinline__ void multiply_fragments(const Block& block) {
   static_assert(kMostWarpFragments == 4);
   switch (block.tiling.warp_fragments) {
-    case 1: return Multiplier<Math, 1>(block).run();
-    case 2: return Multiplier<Math, 2>(block).run();
-    case 3: return Multiplier<Math, 3>(block).run();
-    default: return Multiplier<Math, 4>(block).run();
+    case 1: return FragmentMultiplier<Math, 1>(block).run();
+    case 2: return FragmentMultiplier<Math, 2>(block).run();
+    case 3: return FragmentMultiplier<Math, 3>(block).run();
+    default: return FragmentMultiplier<Math, 4>(block).run();
   }
 }
 
 template <class Math, template <class, class, class> class Step>
 __device__ __forceinline__ void update(const Block& block) {
-  switch (block.sweep.cell) {
-    case BENCHRNN_RNN: return Updater<Math, Rnn, Step>(block).run();
-    case BENCHRNN_LSTM: return Updater<Math, Lstm, Step>(block).run();
-    case BENCHRNN_GRU:
-    case BENCHRNN_AUGRU: return Updater<Math, VanillaGru, Step>(block).run();
-    default: return Updater<Math, LbrGru, Step>(block).run();
-  }
+  with_cell(block.sweep.cell, [&]<class Cell>(Cell) { Updater<Math, Cell, Step>(block).run(); });
 }
 
-// The padding of an operand's rows must not be NaN, and backward starts from sums of zero.
-__device__ void clear_stages_and_sums(const Block& block) {
-  const Tiling& tiling = block.tiling;
-  for (int at = tiling.stages_offset + threadIdx.x * 16; at < tiling.carried_offset;
-       at += blockDim.x * 16) {
-    shared_at<uint4>(shared_address(at)) = {};
-  }
-  __syncthreads();
-}
+// With one updating warp, the others get more registers.
+template <class Math, bool kIsVector>
+constexpr int kUpdatingThreads =
+    kIsVector || std::is_same_v<Math, ScalarF32> ? 32 : kMostUpdatingThreads;
 
 // Each kind of warp chooses its own code, so the variants add up instead of multiplying.
-template <class Math>
-__global__ void __launch_bounds__(kMultiplyingThreads + kMostUpdatingThreads, 1)
+template <class Math, bool kIsVector>
+__global__ void __launch_bounds__(kMultiplyingThreads + kUpdatingThreads<Math, kIsVector>, 1)
     persistent_kernel(const __grid_constant__ Launch launch) {
   Block block(launch);
-  clear_stages_and_sums(block);
-  if (!block.is_alone()) {
-    open_ring<typename Math::Element>(block);
-    block.arrival = cooperative_groups::this_grid().barrier_arrive();
-  }
-  if (threadIdx.x < kMultiplyingThreads) {
-    multiply<Math>(block);
-  } else if (launch.pass == BENCHRNN_FORWARD) {
-    update<Math, ForwardStep>(block);
+  const Tiling& tiling = launch.tiling;
+  clear_ring<typename Math::Element>(block);
+  block.arrival = cooperative_groups::this_grid().barrier_arrive();
+  if (threadIdx.x >= kMultiplyingThreads) {
+    tiling.work.pass == BENCHRNN_FORWARD ? update<Math, ForwardStep>(block)
+                                         : update<Math, BackwardStep>(block);
+  } else if constexpr (kIsVector) {
+    VectorMultiplier<typename Math::Element>(block).run();
   } else {
-    update<Math, BackwardStep>(block);
+    if (const Lane lane(tiling); lane.depth_warp < tiling.depth_warps) {
+      WeightsReader<Math>(block).read(
+          0, tiling.register_slices, [&](int index, const Fragment& weights) {
+            store_fragment(&shared_at<uint4>(lane.weights), index, weights);
+          });
+    }
+    multiply_fragments<Math>(block);
   }
 }
 
-auto kernel_for(Arithmetic arithmetic) {
-  switch (arithmetic) {
-    case Arithmetic::f16: return persistent_kernel<F16>;
-    case Arithmetic::bf16: return persistent_kernel<Bf16>;
-    case Arithmetic::tf32: return persistent_kernel<Tf32>;
-    case Arithmetic::split_tf32: return persistent_kernel<SplitTf32>;
-    default: return persistent_kernel<ScalarF32>;
+template <class Math>
+auto kernel_of(const Tiling& tiling) {
+  return tiling.is_vector ? persistent_kernel<Math, true> : persistent_kernel<Math, false>;
+}
+
+auto kernel_for(const Tiling& tiling) {
+  switch (tiling.work.arithmetic) {
+    case Arithmetic::f16: return kernel_of<F16>(tiling);
+    case Arithmetic::bf16: return kernel_of<Bf16>(tiling);
+    case Arithmetic::tf32: return persistent_kernel<Tf32, false>;
+    case Arithmetic::split_tf32: return persistent_kernel<SplitTf32, false>;
+    default: return kernel_of<ScalarF32>(tiling);
   }
 }
 
 }  // namespace
 
-void run_persistent(benchrnn_pass pass, std::span<const Sweep> sweeps, const Tiling& tiling,
-                    const View& ring, cudaStream_t stream) {
-  Launch launch{.tiling = tiling, .pass = pass, .ring = ring.data};
+void run(std::span<const Sweep> sweeps, const Tiling& tiling, std::byte* scratch,
+         cudaStream_t stream) {
+  Launch launch{.tiling = tiling, .scratch = scratch};
   std::ranges::copy(sweeps, launch.sweeps);
-  const auto kernel = kernel_for(tiling.recurrence.arithmetic);
-  cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   tiling.shared_bytes),
-              "reserving shared memory");
-  // A cooperative launch fails unless all its blocks are resident, so no wait can deadlock.
-  cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative};
-  cooperative.val.cooperative = tiling.exchange == Exchange::grid;
-  const cudaLaunchConfig_t config{
-      .gridDim = dim3(tiling.group_blocks, tiling.groups, sweeps.size()),
-      .blockDim = dim3(kMultiplyingThreads + tiling.updating_threads),
-      .dynamicSmemBytes = static_cast<size_t>(tiling.shared_bytes),
-      .stream = stream,
-      .attrs = &cooperative,
-      .numAttrs = 1};
-  cuda::check(cudaLaunchKernelEx(&config, kernel, launch), "launching the persistent kernel");
+  const int updating_threads = round_up(tiling.rows * tiling.block_units, 32);
+  launch_kernel("launching the persistent kernel", kernel_for(tiling),
+                {.blocks = dim3(tiling.blocks, tiling.groups, sweeps.size()),
+                 .threads = kMultiplyingThreads + updating_threads,
+                 .shared_bytes = tiling.shared_bytes,
+                 .is_cooperative = true},
+                stream, launch);
 }
 
-}  // namespace benchrnn::native
+}  // namespace benchrnn::native::persistent

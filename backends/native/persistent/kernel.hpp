@@ -1,4 +1,5 @@
-// The recurrence of a whole layer in one launch, with the recurrent weights held on the chip.
+// The recurrence of a layer with few rows in one launch, with the recurrent weights held on the
+// chip.
 #pragma once
 
 #include <span>
@@ -6,10 +7,10 @@
 #include "native/persistent/tiling.hpp"
 #include "native/sweep.hpp"
 
-namespace benchrnn::native {
+namespace benchrnn::native::persistent {
 
-// `sweeps` are the layer's directions.
-void run_persistent(benchrnn_pass pass, std::span<const Sweep> sweeps, const Tiling& tiling,
-                    const View& ring, cudaStream_t stream);
+// `sweeps` are a layer's directions. `scratch` has Tiling::scratch_bytes().
+void run(std::span<const Sweep> sweeps, const Tiling& tiling, std::byte* scratch,
+         cudaStream_t stream);
 
-}  // namespace benchrnn::native
+}  // namespace benchrnn::native::persistent

@@ -2,155 +2,153 @@
 
 #include <algorithm>
 #include <bit>
-#include <optional>
 
 #include "native/fitted.hpp"
 
-namespace benchrnn::native {
+namespace benchrnn::native::persistent {
 namespace {
 
-constexpr int kFewestBlockUnits = 4;
-constexpr int kMostTiles = 32;
+constexpr int kUnitsMultiple = 4;
+constexpr int kMostStreamedFragments = 32;  // of a warp; more would not stay in the L2 cache
 constexpr int kFewestRingSlots = 8, kMostRingSlots = 64;
+constexpr int kFetchDelay = 140;  // the best on an H100, unless many blocks multiply vectors
 constexpr int kSmallRingBytes = 2 << 20;
 
-bool divide_product(Tiling& tiling) {
-  const Recurrence& recurrence = tiling.recurrence;
-  const int fragments = divide_up(tiling.block_units * recurrence.sums_per_unit, kFragmentColumns);
-  if (fragments % tiling.warp_fragments != 0) return false;
-  tiling.column_warps = fragments / tiling.warp_fragments;
-  if (tiling.column_warps > kMultiplyingWarps) return false;
-  const int slices =
-      divide_up(recurrence.depth * operand_bytes(recurrence.arithmetic), kSliceBytes);
-  tiling.warp_slices = divide_up(slices, kMultiplyingWarps / tiling.column_warps);
+int warps(const Tiling& tiling) { return tiling.column_warps * tiling.depth_warps; }
+int slices(const Work& work) {
+  return divide_up(work.depth() * operand_bytes(work.arithmetic), kSliceBytes);
+}
+int fragments(const Tiling& tiling) {
+  return divide_up(tiling.block_units * tiling.work.sums_per_unit(), kFragmentColumns);
+}
+
+// Blocks wait for each other, so all must be resident: at most one for each multiprocessor.
+bool divide_batch(Tiling& tiling, const Chip& chip, int most_rows) {
+  const Work& work = tiling.work;
+  tiling.blocks = divide_up(work.units, tiling.block_units);
+  const int most_groups = chip.multiprocessors / (tiling.blocks * work.directions);
+  if (most_groups == 0) return false;
+  tiling.rows = divide_up(work.batch, most_groups);
+  tiling.groups = divide_up(work.batch, tiling.rows);
+  return tiling.rows <= most_rows && tiling.rows * tiling.block_units <= kMostUpdatingThreads;
+}
+
+// Returns their bytes. The padding keeps neighbouring rows in different banks.
+int size_sums(Tiling& tiling) {
+  tiling.sums_pitch = (fragments(tiling) * kFragmentColumns) + 4;
+  return tiling.depth_warps * tiling.rows * tiling.sums_pitch * 4;
+}
+
+// A warp's share of a row is whole lines of the L2 cache, since each line costs a request.
+bool divide_vectors(Tiling& tiling) {
+  const Work& work = tiling.work;
+  tiling.column_warps = 1;
+  tiling.depth_warps = kMultiplyingWarps;
+  tiling.warp_slices = round_up(divide_up(slices(work), kMultiplyingWarps), 2);
+  tiling.register_slices = tiling.warp_slices;
+  tiling.run_bytes = tiling.warp_slices * kSliceBytes;
+  tiling.share_bytes = tiling.rows * tiling.run_bytes;
+  tiling.shared_bytes = size_sums(tiling);
+  tiling.fetch_delay = std::max(kFetchDelay, 3 * tiling.blocks);
+  return tiling.column_sets() <= 4 &&
+         work.depth() <= kMultiplyingWarps * tiling.depth_lanes() * kVectorTerms;
+}
+
+bool divide_fragments(Tiling& tiling) {
+  tiling.column_warps = divide_up(fragments(tiling), tiling.warp_fragments);
+  if (fragments(tiling) % tiling.warp_fragments != 0 || tiling.column_warps > kMultiplyingWarps)
+    return false;
+  tiling.warp_slices = divide_up(slices(tiling.work), kMultiplyingWarps / tiling.column_warps);
   tiling.depth_warps =
-      static_cast<int>(std::bit_ceil<unsigned>(divide_up(slices, tiling.warp_slices)));
-  // The padding keeps neighbouring rows in different banks.
-  tiling.sums_pitch = (fragments * kFragmentColumns) + 4;
+      static_cast<int>(std::bit_ceil<unsigned>(divide_up(slices(tiling.work), tiling.warp_slices)));
+  tiling.run_bytes = kSliceBytes;
+  tiling.share_bytes = tiling.warp_slices * tiling.rows * kSliceBytes;
   return true;
 }
 
-// Blocks that wait for each other must all be resident: at most one for each multiprocessor.
-bool divide_batch(Tiling& tiling, const Chip& chip, int most_tile_rows) {
-  const Recurrence& recurrence = tiling.recurrence;
-  tiling.group_blocks = divide_up(recurrence.units, tiling.block_units);
-  if (tiling.exchange == Exchange::block && tiling.group_blocks > 1) return false;
-  if (tiling.exchange == Exchange::grid && !chip.launches_cooperatively) return false;
-  const int most_groups = chip.multiprocessors / (tiling.group_blocks * recurrence.directions);
-  if (most_groups == 0) return false;
-  const int rows = divide_up(recurrence.batch, most_groups);
-  tiling.tiles = divide_up(rows, most_tile_rows);
-  const int tile_rows = divide_up(rows, tiling.tiles);
-  tiling.turn_rows = std::min(tile_rows, kMostUpdatingThreads / tiling.block_units);
-  tiling.tile_rows = divide_up(tile_rows, tiling.turn_rows) * tiling.turn_rows;
-  tiling.groups = divide_up(recurrence.batch, tiling.tiles * tiling.tile_rows);
-  tiling.updating_threads = divide_up(tiling.turn_rows * tiling.block_units, 32) * 32;
-  return tiling.tiles <= kMostTiles;
+bool place_fragments(Tiling& tiling, const Chip& chip) {
+  const int shares = warps(tiling) * tiling.share_bytes, sums = size_sums(tiling);
+  const int slice_bytes = warps(tiling) * tiling.warp_fragments * kFragmentBytes;
+  const int room = (chip.shared_bytes - shares - sums) / slice_bytes;
+  tiling.register_slices = std::min(tiling.warp_slices, kRegisterFragments / tiling.warp_fragments);
+  tiling.shared_slices = std::min(tiling.warp_slices - tiling.register_slices, room);
+  const int held = std::max(tiling.register_slices, tiling.shared_slices);
+  tiling.weights_pitch = held * tiling.warp_fragments;
+  tiling.shares_offset = held * slice_bytes;
+  tiling.sums_offset = tiling.shares_offset + shares;
+  tiling.shared_bytes = tiling.sums_offset + sums;
+  const bool may_stream = tiling.work.arithmetic == Arithmetic::scalar_f32;
+  return tiling.register_slices <= room && tiling.streamed_slices() * tiling.warp_fragments <=
+                                               (may_stream ? kMostStreamedFragments : 0);
 }
 
-int shared_slices(const Tiling& tiling) {
-  return std::max(0, tiling.warp_slices - (kRegisterFragments / tiling.warp_fragments));
-}
-
-bool place_shared_memory(Tiling& tiling, const Chip& chip, int stages) {
-  tiling.stages = stages;
-  tiling.share_bytes = tiling.warp_slices * tiling.tile_rows * kSliceBytes;
-  tiling.tile_bytes = tiling.depth_warps * tiling.share_bytes;
-  const int copies = tiling.exchange == Exchange::block ? 1 : tiling.column_warps;
-  const int resident_slices = tiling.warp_slices - shared_slices(tiling);
-  tiling.weights_pitch = std::max(resident_slices, shared_slices(tiling)) * tiling.warp_fragments;
-  tiling.stages_offset =
-      tiling.column_warps * tiling.depth_warps * tiling.weights_pitch * kFragmentBytes;
-  tiling.sums_offset = tiling.stages_offset + (stages * copies * tiling.tile_bytes);
-  tiling.carried_offset =
-      tiling.sums_offset + (tiling.depth_warps * tiling.tile_rows * tiling.sums_pitch * 4);
-  tiling.shared_bytes =
-      tiling.carried_offset +
-      (tiling.tiles * tiling.tile_rows * tiling.block_units * 8 * tiling.recurrence.products);
-  return tiling.shared_bytes <= chip.shared_bytes;
-}
-
-std::optional<Tiling> complete(Tiling tiling, const Chip& chip, int most_tile_rows) {
-  if (!divide_product(tiling) || !divide_batch(tiling, chip, most_tile_rows)) return std::nullopt;
-  // Of two tiles, the next is still being updated while one is multiplied.
-  const int grid_stages = tiling.tiles > 2 ? 2 : 1;
-  const int stages = tiling.exchange == Exchange::block ? tiling.tiles : grid_stages;
-  if (!place_shared_memory(tiling, chip, stages) &&
-      (tiling.exchange == Exchange::block || !place_shared_memory(tiling, chip, 1)))
-    return std::nullopt;
-  // A longer ring needs fewer fences.
+// A longer ring needs fewer fences.
+Tiling with_ring(Tiling tiling) {
   tiling.ring_slots = kMostRingSlots;
-  while (tiling.ring_slots > kFewestRingSlots && ring_bytes(tiling) > kSmallRingBytes)
+  while (tiling.ring_slots > kFewestRingSlots && tiling.ring_bytes() > kSmallRingBytes)
     tiling.ring_slots /= 2;
   return tiling;
 }
 
-double multiply_nanoseconds(const Tiling& tiling) {
-  const Arithmetic arithmetic = tiling.recurrence.arithmetic;
-  double for_each_fragment = arithmetic == Arithmetic::scalar_f32 ? 0 : fitted(1.21);
-  if (arithmetic == Arithmetic::split_tf32) for_each_fragment = fitted(32.1);
-  const int warps = tiling.column_warps * tiling.depth_warps;
+double fragments_nanoseconds(const Tiling& tiling) {
+  const Arithmetic arithmetic = tiling.work.arithmetic;
+  double fragment = arithmetic == Arithmetic::scalar_f32 ? fitted(3.47) : fitted(6.54);
+  if (arithmetic == Arithmetic::split_tf32) fragment = fitted(28);
+  const int across = warps(tiling) * tiling.warp_fragments;
   const double issue =
-      fitted(17.5) + (divide_up(warps, 4) * tiling.warp_fragments * for_each_fragment);
-  const double shared_read = fitted(5.97) + (fitted(3.21) * warps * tiling.warp_fragments);
-  return fitted(41.9) + (tiling.warp_slices * issue) + (shared_slices(tiling) * shared_read);
+      fitted(19.4) + (divide_up(warps(tiling), 4) * tiling.warp_fragments * fragment);
+  return fitted(635) + (tiling.warp_slices * issue) +
+         (tiling.shared_slices * (fitted(5.38) + (fitted(2.65) * across))) +
+         (tiling.streamed_slices() * (fitted(4.82) + (fitted(13) * across))) +
+         (fitted(0.0216) * tiling.rows * tiling.block_units) +
+         (fitted(0.0223) * tiling.column_warps * tiling.operand_bytes());
+}
+
+double vectors_nanoseconds(const Tiling& tiling) {
+  const double terms = 1.0 * tiling.work.depth() / tiling.depth_lanes();
+  return fitted(337) + (operand_bytes(tiling.work.arithmetic) == 4 ? fitted(16.4) : 0) +
+         (tiling.rows *
+          (fitted(236) + (fitted(2.27) * terms) + (fitted(0.0369) * tiling.run_bytes)));
 }
 
 }  // namespace
 
-std::vector<Tiling> tilings(const Recurrence& recurrence, const Chip& chip) {
+std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
   std::vector<Tiling> all;
-  const auto add = [&](const Tiling& start) {
-    const bool scalar = recurrence.arithmetic == Arithmetic::scalar_f32;
-    int last_rows = 0;
-    for (int rows = scalar ? 1 : kMostTileRows; rows >= (scalar ? 1 : 2); rows /= 2) {
-      const std::optional<Tiling> tiling = complete(start, chip, rows);
-      if (!tiling || tiling->tile_rows == last_rows) continue;
-      all.push_back(*tiling);
-      last_rows = tiling->tile_rows;
-    }
-  };
-  for (int units = kFewestBlockUnits; units <= kMostUpdatingThreads; units *= 2) {
+  if (!chip.launches_cooperatively) return all;
+  const bool is_scalar = work.arithmetic == Arithmetic::scalar_f32;
+  for (const int units : {kVectorUnits, 2 * kVectorUnits}) {
+    Tiling tiling{.work = work, .is_vector = true, .block_units = units};
+    const bool may_be_vector = is_scalar || operand_bytes(work.arithmetic) == 2;
+    if (may_be_vector && divide_batch(tiling, chip, 32 / units) && divide_vectors(tiling))
+      all.push_back(with_ring(tiling));
+  }
+  Tiling tiling{.work = work, .fetch_delay = kFetchDelay};
+  for (int units = kUnitsMultiple; units <= (is_scalar ? 32 : kMostUpdatingThreads);
+       units += kUnitsMultiple) {
+    if (divide_up(work.units, units) == tiling.blocks) continue;
+    tiling.block_units = units;
+    if (!divide_batch(tiling, chip, is_scalar ? 1 : kMostTileRows)) continue;
     for (int fragments = 1; fragments <= kMostWarpFragments; ++fragments) {
-      for (const Exchange exchange : {Exchange::block, Exchange::grid}) {
-        Tiling start{};
-        start.recurrence = recurrence;
-        start.exchange = exchange;
-        start.block_units = units;
-        start.warp_fragments = fragments;
-        add(start);
-      }
+      tiling.warp_fragments = fragments;
+      if (divide_fragments(tiling) && place_fragments(tiling, chip))
+        all.push_back(with_ring(tiling));
     }
-    if (units >= recurrence.units) break;
   }
   return all;
 }
 
-// One tile waits for its operand. Of several, each travels during the work on another.
-double sweep_nanoseconds(const Tiling& tiling, int64_t steps) {
-  const bool remote = tiling.exchange == Exchange::grid;
-  const double bytes = remote ? tiling.column_warps * tiling.tile_bytes : 0;
-  const double update = (fitted(320) + (fitted(0.251) * tiling.updating_threads)) *
-                        divide_up(tiling.tile_rows, tiling.turn_rows);
-  const double work = multiply_nanoseconds(tiling) + update;
-  const double latency =
-      work +
-      (remote ? fitted(231) + (fitted(2.52) * tiling.group_blocks) + (fitted(0.019) * bytes) : 0);
-  const double among_several =
-      work + (remote
-                  ? fitted(168) + (bytes * (tiling.stages == 2 ? fitted(0.00148) : fitted(0.00975)))
-                  : 0);
-  const int fragments =
-      tiling.column_warps * tiling.depth_warps * tiling.warp_slices * tiling.warp_fragments;
-  const double step = tiling.tiles == 1 ? latency : std::max(latency, tiling.tiles * among_several);
-  return fitted(22000) + (fitted(38.2) * fragments) +
-         (static_cast<double>(steps * tiling.recurrence.products) * step);
+double start_nanoseconds(const Tiling& tiling) {
+  const int slices = warps(tiling) * tiling.warp_slices;
+  if (tiling.is_vector) return fitted(5330) + (fitted(0.876) * slices);
+  return fitted(3940) + (fitted(45.8) * slices * tiling.warp_fragments);
 }
 
-int64_t ring_bytes(const Tiling& tiling) {
-  if (tiling.exchange == Exchange::block) return 0;
-  return int64_t{tiling.ring_slots} * tiling.recurrence.directions * tiling.groups * tiling.tiles *
-         tiling.tile_bytes;
+// Nothing overlaps: a step is the exchange, the product and the cell, one after the other.
+double step_nanoseconds(const Tiling& tiling) {
+  return tiling.work.products *
+         ((fitted(1.66) * tiling.blocks) +
+          (tiling.is_vector ? vectors_nanoseconds(tiling) : fragments_nanoseconds(tiling)));
 }
 
-}  // namespace benchrnn::native
+}  // namespace benchrnn::native::persistent

@@ -1,10 +1,12 @@
-// Brings a warp's recurrent weights to shared memory, in the order in which its lanes use them.
+// Reads a warp's recurrent weights as fragments, in the order in which its lanes use them.
 #pragma once
 
 #include "native/arithmetic.cuh"
 #include "native/persistent/block.cuh"
 
-namespace benchrnn::native {
+namespace benchrnn::native::persistent {
+
+constexpr int kFragmentPieces = kFragmentBytes / sizeof(uint4);
 
 // A multiplying thread's position in the block's product.
 struct Lane {
@@ -28,72 +30,68 @@ class WeightsReader {
   static constexpr int kCount = sizeof(uint4) / sizeof(T);
 
  public:
-  __device__ WeightsReader(const Block& block, const Lane& lane)
-      : block_(block),
-        lane_(lane),
-        matrix_(reinterpret_cast<const T*>(block.sweep.weights_iter.data)),
-        depth_stride_(
-            block.sweep.weights_iter.strides[block.launch.pass == BENCHRNN_FORWARD ? 1 : 2]),
-        column_stride_(
-            block.sweep.weights_iter.strides[block.launch.pass == BENCHRNN_FORWARD ? 2 : 1]) {}
+  __device__ explicit WeightsReader(const Block& block)
+      : block_(block), lane_(block.tiling), weights_(block.weights<T>()) {}
 
-  __device__ void read(int first_slice, int end_slice) const {
-    const bool in_vectors = depth_stride_ == 1 && column_stride_ % kCount == 0 &&
-                            block_.tiling.recurrence.depth % kCount == 0 &&
-                            reinterpret_cast<uint64_t>(matrix_) % sizeof(uint4) == 0;
-    in_vectors ? read_slices<true>(first_slice, end_slice)
-               : read_slices<false>(first_slice, end_slice);
+  // Calls `take` with each fragment's index, counted slice after slice, and its weights.
+  __device__ __forceinline__ void read(int first_slice, int end_slice, const auto& take) const {
+    const bool in_vectors = weights_.depth_stride == 1 && weights_.column_stride % kCount == 0 &&
+                            block_.tiling.work.depth() % kCount == 0 &&
+                            reinterpret_cast<uint64_t>(weights_.data) % sizeof(uint4) == 0;
+    in_vectors ? read_slices<true>(first_slice, end_slice, take)
+               : read_slices<false>(first_slice, end_slice, take);
   }
 
  private:
-  // Several loads are in flight before the first is stored.
+  // Several loads are in flight before the first is used.
   template <bool kInVectors>
-  __device__ void read_slices(int first_slice, int end_slice) const {
-    constexpr int kBatch = kInVectors ? 4 : 16 / kCount;
-    const int across = block_.tiling.warp_fragments;
+  __device__ __forceinline__ void read_slices(int first_slice, int end_slice,
+                                              const auto& take) const {
+    constexpr int kTogether = kInVectors ? 4 : 16 / kCount;
 #pragma unroll 1
-    for (int fragment = 0; fragment < across; ++fragment) {
+    for (int fragment = 0; fragment < block_.tiling.warp_fragments; ++fragment) {
       const int column = lane_.first_column + fragment * kFragmentColumns;
       const T* near_column = column_start(column);
       const T* far_column = column_start(column + 8);
 #pragma unroll 1
-      for (int slice = first_slice; slice < end_slice; slice += kBatch) {
-        uint4 near[kBatch], far[kBatch];
+      for (int slice = first_slice; slice < end_slice; slice += kTogether) {
+        uint4 near[kTogether], far[kTogether];
 #pragma unroll
-        for (int at = 0; at < kBatch; ++at) {
+        for (int at = 0; at < kTogether; ++at) {
           near[at] = read_piece<kInVectors>(near_column, min(slice + at, end_slice - 1));
           far[at] = read_piece<kInVectors>(far_column, min(slice + at, end_slice - 1));
         }
 #pragma unroll
-        for (int at = 0; at < kBatch; ++at) {
-          const int index = (min(slice + at, end_slice - 1) - first_slice) * across + fragment;
-          store(lane_.weights + index * kFragmentBytes, near[at], far[at]);
+        for (int at = 0; at < kTogether; ++at) {
+          if (slice + at < end_slice)
+            take((slice + at - first_slice) * block_.tiling.warp_fragments + fragment,
+                 fragment_of(near[at], far[at]));
         }
       }
     }
   }
 
-  // A unit's sums are neighbouring columns of the block. Null: outside the matrix.
+  // Null: outside the matrix.
   __device__ const T* column_start(int column) const {
-    const Recurrence& recurrence = block_.tiling.recurrence;
-    const int unit = block_.first_unit() + column / recurrence.sums_per_unit;
-    const int gate = column % recurrence.sums_per_unit;
-    return unit < recurrence.units ? matrix_ + (gate * recurrence.units + unit) * column_stride_
-                                   : nullptr;
+    const Work& work = block_.tiling.work;
+    const int unit = block_.first_unit() + column / work.sums_per_unit();
+    const int gate = column % work.sums_per_unit();
+    return unit < work.units ? weights_.data + (gate * work.units + unit) * weights_.column_stride
+                             : nullptr;
   }
 
   template <bool kInVectors>
   __device__ uint4 read_piece(const T* column, int slice) const {
     const int first = (lane_.first_byte + slice * kSliceBytes) / sizeof(T);
-    const int count = column ? block_.tiling.recurrence.depth - first : 0;
-    const T* source = column + first * depth_stride_;
+    const int count = column ? block_.tiling.work.depth() - first : 0;
+    const T* source = column + first * weights_.depth_stride;
     if constexpr (kInVectors) {
       return count > 0 ? __ldg(reinterpret_cast<const uint4*>(source)) : uint4{};
     } else {
       alignas(uint4) T values[kCount];
 #pragma unroll
       for (int at = 0; at < kCount; ++at)
-        values[at] = at < count ? __ldg(source + at * depth_stride_) : T{};
+        values[at] = at < count ? __ldg(source + at * weights_.depth_stride) : T{};
       return *reinterpret_cast<const uint4*>(values);
     }
   }
@@ -103,18 +101,20 @@ class WeightsReader {
     return word;
   }
 
-  __device__ static void store(uint32_t address, uint4 near, uint4 far) {
-    shared_at<uint4>(address) = {prepared(near.x), prepared(far.x), prepared(near.y),
-                                 prepared(far.y)};
-    shared_at<uint4>(address + kFragmentBytes / 2) = {prepared(near.z), prepared(far.z),
-                                                      prepared(near.w), prepared(far.w)};
+  __device__ static Fragment fragment_of(uint4 near, uint4 far) {
+    return {{{prepared(near.x), prepared(far.x), prepared(near.y), prepared(far.y)},
+             {prepared(near.z), prepared(far.z), prepared(near.w), prepared(far.w)}}};
   }
 
   const Block& block_;
-  const Lane& lane_;
-  const T* matrix_;
-  int64_t depth_stride_;
-  int64_t column_stride_;
+  Lane lane_;
+  Weights<T> weights_;
 };
 
-}  // namespace benchrnn::native
+// `first` is the lane's place in the first fragment. A lane reads back only what it has stored.
+__device__ inline void store_fragment(uint4* first, int index, const Fragment& weights) {
+  first[index * kFragmentPieces] = weights.halves[0];
+  first[index * kFragmentPieces + kFragmentPieces / 2] = weights.halves[1];
+}
+
+}  // namespace benchrnn::native::persistent

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cuda/error.hpp"
+#include "native/launch.cuh"
 #include "native/wide/multiplier.cuh"
 #include "native/wide/transfers.cuh"
 #include "native/wide/updater.cuh"
@@ -17,9 +17,6 @@ static_assert(kChunkBytes == kLineBytes);
 template <class Math>
 __device__ __forceinline__ void multiply_with(const Block& block, int panels) {
   const int rows = block.tiling.tile_rows;
-  if constexpr (!std::is_same_v<Math, SplitTf32>) {
-    if (rows == 64 && panels == 2) return Multiplier<Math, 64, 2>(block).run();
-  }
   if (rows == 64) return Multiplier<Math, 64, 1>(block).run();
   if (rows == 32)
     return panels == 1 ? Multiplier<Math, 32, 1>(block).run()
@@ -40,21 +37,15 @@ __device__ __forceinline__ void multiply(const Block& block, int panels) {
 
 template <class T, template <class, class, class> class Step>
 __device__ __forceinline__ void update(const Block& block) {
-  switch (block.sweep.cell) {
-    case BENCHRNN_RNN: return Updater<Rnn, T, Step>(block).run();
-    case BENCHRNN_LSTM: return Updater<Lstm, T, Step>(block).run();
-    case BENCHRNN_GRU:
-    case BENCHRNN_AUGRU: return Updater<VanillaGru, T, Step>(block).run();
-    default: return Updater<LbrGru, T, Step>(block).run();
-  }
+  with_cell(block.sweep.cell, [&]<class Cell>(Cell) { Updater<Cell, T, Step>(block).run(); });
 }
 
 __device__ void open_barriers(const Block& block) {
   const Tiling& tiling = block.tiling;
   const int multiplying_warps = 4 * min(tiling.panels, 2);
-  block.operand_stage().open_all(multiplying_warps);
-  block.weights_stage().open_all(multiplying_warps);
-  block.sums_stage().open_all(tiling.blocks * kMostUpdatingThreads / 32);
+  block.operand_stage().open_all(1, multiplying_warps);
+  block.weights_stage().open_all(1, multiplying_warps);
+  block.sums_stage().open_all(1, tiling.blocks * kMostUpdatingThreads / 32);
   if (threadIdx.x < tiling.tiles) block.published(threadIdx.x).initialize(kMostUpdatingThreads);
   if (threadIdx.x == 0) block.residents_loaded().initialize(1);
   publish_barriers();
@@ -65,23 +56,23 @@ template <class T>
 __global__ void __launch_bounds__(kThreads, 1) wide_kernel(const __grid_constant__ Launch launch) {
   const Block block(launch);
   open_barriers(block);
-  meet_cluster();
+  sync_cluster();
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   if (warp < kMultiplyingWarps) {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 128;");
     const int panels = (launch.tiling.panels + 1 - warp / 4) / 2;
     if (panels > 0) multiply<T>(block, panels);
-    meet_cluster();
+    sync_cluster();
   } else if (warp < (kThreads - kMovingThreads) / 32) {
     launch.tiling.work.pass == BENCHRNN_FORWARD ? update<T, ForwardStep>(block)
                                                 : update<T, BackwardStep>(block);
-    meet_cluster();
+    sync_cluster();
   } else {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 32;");
     if (warp % 4 < kAnnouncingWarps) announce_operands(block, warp % 4);
     if (warp % 4 == 2) load_operands(block);
     if (warp % 4 == 3) load_weights(block);
-    meet_cluster();
+    sync_cluster();
   }
 }
 
@@ -101,21 +92,13 @@ void run(std::span<const Sweep> sweeps, const Tiling& tiling, std::byte* scratch
   auto kernel = wide_kernel<float>;
   if (tiling.work.arithmetic == Arithmetic::f16) kernel = wide_kernel<__half>;
   if (tiling.work.arithmetic == Arithmetic::bf16) kernel = wide_kernel<__nv_bfloat16>;
-  cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   tiling.shared_bytes),
-              "reserving shared memory");
-  // A cooperative launch fails unless all its blocks are resident, so no wait can deadlock.
-  cudaLaunchAttribute attributes[]{cluster_of(tiling.blocks),
-                                   {.id = cudaLaunchAttributeCooperative}};
-  attributes[1].val.cooperative = 1;
-  const cudaLaunchConfig_t config{
-      .gridDim = dim3(tiling.clusters * tiling.blocks, tiling.groups, sweeps.size()),
-      .blockDim = kThreads,
-      .dynamicSmemBytes = static_cast<size_t>(tiling.shared_bytes),
-      .stream = stream,
-      .attrs = attributes,
-      .numAttrs = 2};
-  cuda::check(cudaLaunchKernelEx(&config, kernel, launch), "launching the wide kernel");
+  launch_kernel("launching the wide kernel", kernel,
+                {.blocks = dim3(tiling.clusters * tiling.blocks, tiling.groups, sweeps.size()),
+                 .threads = kThreads,
+                 .shared_bytes = tiling.shared_bytes,
+                 .cluster_blocks = tiling.blocks,
+                 .is_cooperative = true},
+                stream, launch);
 }
 
 }  // namespace benchrnn::native::wide

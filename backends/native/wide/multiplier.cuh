@@ -22,10 +22,10 @@ class Chunks {
  public:
   __device__ explicit Chunks(const Block& block)
       : stage_(block.weights_stage()),
-        count_(held(block.tiling.chunks)),
-        streamed_(held(block.tiling.streamed_chunks)),
-        bytes_(held(block.tiling.weights.bytes)),
-        first_resident_(held(shared_address(block.tiling.residents_offset))) {}
+        count_(uniform(block.tiling.chunks)),
+        streamed_(uniform(block.tiling.streamed_chunks)),
+        bytes_(uniform(block.tiling.weights.bytes)),
+        first_resident_(uniform(shared_address(block.tiling.residents_offset))) {}
 
   __device__ int restart() {
     resident_ = first_resident_;
@@ -121,7 +121,7 @@ class Multiplier {
   // The weights pass through registers to be split. The next are read while the tensor cores work.
   __device__ __forceinline__ void multiply_split(Sums (&sums)[kPanels]) {
     const int line = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 16;
-    const uint32_t own = keep(own_panel_ + swizzled(line, threadIdx.x % 32 / 16));
+    const uint32_t own = in_register(own_panel_ + swizzled(line, threadIdx.x % 32 / 16));
     uint4 weights[kLineSlices];
     const auto read = [&](const Chunk& chunk, int panel) {
 #pragma unroll

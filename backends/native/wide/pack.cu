@@ -40,7 +40,7 @@ __global__ void pack_panels(const __grid_constant__ Source source, std::byte* pa
     if (tiling.work.arithmetic == Arithmetic::tf32)
       values = Piece::of([&](int at) { return Tf32::prepare(values[at]); });
   }
-  // As Chunks deals them.
+  // The streamed chunks lie evenly among the others, as Chunks::next() takes them.
   const auto streamed_before = [&](int end) {
     return static_cast<int>((int64_t{end} * tiling.streamed_chunks + tiling.chunks - 1) /
                             tiling.chunks);

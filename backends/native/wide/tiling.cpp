@@ -7,8 +7,8 @@
 namespace benchrnn::native::wide {
 namespace {
 
-constexpr int kFewestTileRows = 16,
-              kMostTileRows = 64;  // a split product has registers for one such panel
+constexpr int kFewestTileRows = 16;
+constexpr int kMostWarpgroupRows = 64;  // a tile's rows times the warpgroup's panels
 constexpr int kFewestStages = 3;
 constexpr int kBytesInFlight = 48 << 10;  // that keep a block's path from the L2 cache busy
 constexpr int kMostOperandBytes = 1 << 28;
@@ -100,16 +100,16 @@ bool place_scratch(Tiling& tiling) {
 double multiply_nanoseconds(const Tiling& tiling) {
   const double rows = tiling.tile_rows * (is_split(tiling) ? 3 : 1);
   const double panels = warpgroup_panels(tiling);
-  const double chain = is_split(tiling) ? panels * (fitted(149) + (fitted(0.318) * rows))
-                                        : fitted(72.7) + (panels * fitted(7));
-  const double tensor = tiling.panels * (fitted(20.9) + (fitted(0.747) * rows));
+  const double chain = is_split(tiling) ? panels * (fitted(127) + (fitted(0.475) * rows))
+                                        : fitted(68.5) + (panels * fitted(10.6));
+  const double tensor = tiling.panels * (fitted(23.9) + (fitted(0.618) * rows));
   const double streamed = 1.0 * tiling.streamed_chunks * tiling.weights.bytes;
-  const double bytes = (1.0 * tiling.chunks * tiling.operand.bytes) + (fitted(1.18) * streamed);
+  const double bytes = (1.0 * tiling.chunks * tiling.operand.bytes) + (fitted(1.42) * streamed);
   const double in_flight = tiling.operand.count * tiling.operand.bytes;
   return std::max({tiling.chunks * std::max(chain, tensor),
-                   bytes * std::max(fitted(0.00582), grid_blocks(tiling) * fitted(0.0000645)),
-                   tiling.chunks * tiling.operand.bytes / in_flight * fitted(292)}) +
-         (fitted(0.00272) * bytes);
+                   bytes * std::max(fitted(0.0047), grid_blocks(tiling) * fitted(0.0000447)),
+                   tiling.chunks * tiling.operand.bytes / in_flight * fitted(128)}) +
+         (fitted(0.00396) * bytes);
 }
 
 }  // namespace
@@ -123,7 +123,7 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
     for (tiling.panels = 1; tiling.panels <= kMostPanels; ++tiling.panels) {
       if (!divide_product(tiling)) continue;
       for (tiling.tile_rows = kFewestTileRows;
-           tiling.tile_rows * (is_split(tiling) ? warpgroup_panels(tiling) : 1) <= kMostTileRows;
+           tiling.tile_rows * warpgroup_panels(tiling) <= kMostWarpgroupRows;
            tiling.tile_rows *= 2) {
         if (divide_batch(tiling, resident_clusters) && place_shared_memory(tiling, chip) &&
             place_scratch(tiling)) {
@@ -136,23 +136,23 @@ std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
 }
 
 double start_nanoseconds(const Tiling& tiling) {
-  return fitted(18600) + (fitted(0.00118) * static_cast<double>(tiling.operands_offset));
+  return fitted(7110) + (fitted(0.000754) * static_cast<double>(tiling.operands_offset));
 }
 
 // One tile waits for each stage. Of several, one is multiplied while another is updated.
 double step_nanoseconds(const Tiling& tiling) {
   const double sent = tiling.columns * tiling.tile_rows * 4;
-  const double multiply = multiply_nanoseconds(tiling) + fitted(42.7) +
-                          (sent * (tiling.blocks > 1 ? fitted(0.0292) : fitted(0.0199)));
-  const double turn = (is_forward(tiling) ? fitted(437) : fitted(269)) +
-                      (fitted(1.25) * tiling.turn_pairs * tiling.cluster_units) +
-                      (fitted(23.5) * tiling.blocks);
+  const double multiply = multiply_nanoseconds(tiling) + fitted(15.2) +
+                          (sent * (tiling.blocks > 1 ? fitted(0.0341) : fitted(0.0299)));
+  const double turn = (is_forward(tiling) ? fitted(287) : fitted(273)) +
+                      (fitted(2.11) * tiling.turn_pairs * tiling.cluster_units) +
+                      (fitted(32.5) * tiling.blocks);
   const double update = divide_up(tiling.block_pairs, tiling.turn_pairs) * turn;
   const double latency =
-      fitted(1260) + (fitted(0.853) * tiling.clusters * tiling.blocks) + multiply + update;
-  const double tile = std::max(multiply, update) + (fitted(0.285) * std::min(multiply, update));
+      fitted(1480) + (fitted(0.23) * tiling.clusters * tiling.blocks) + multiply + update;
+  const double tile = std::max(multiply, update) + (fitted(0.227) * std::min(multiply, update));
   return tiling.work.products *
-         (std::max(latency, tiling.tiles * tile) + (fitted(0.228) * (tiling.tiles - 1) * tile));
+         (std::max(latency, tiling.tiles * tile) + (fitted(0.26) * (tiling.tiles - 1) * tile));
 }
 
 }  // namespace benchrnn::native::wide

@@ -57,8 +57,8 @@ struct Tiling {
   int turn_pairs;   // that it updates at once
   int chunks;       // of a block
   int streamed_chunks;
-  // Shared memory. A chunk of the operand has a tile's rows and then, if it is split, their rests.
-  // A buffer of sums has a line for each block and pair of rows.
+  // Shared memory. A chunk of the operand has a tile's rows and then, if it is split, their
+  // remainders. A buffer of sums has a line for each block and pair of rows.
   Stages operand, weights, sums;
   int sums_pitch;
   int residents_offset, carried_offset, barriers_offset, shared_bytes;

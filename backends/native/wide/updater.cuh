@@ -12,13 +12,9 @@
 
 namespace benchrnn::native::wide {
 
-struct Addressing : LoopAddressing {
-  static constexpr bool kMayHavePeephole = false;
-};
-
 template <class Cell, class T, template <class, class, class> class StepOf>
 class Updater {
-  using Step = Turns<Cell, T, Addressing, StepOf>;
+  using Step = Turns<Cell, T, LoopAddressing, StepOf>;
   using Inputs = typename Step::Inputs;
   using Products = typename Step::Products;
   static constexpr bool kForward = Step::kForward;
@@ -38,14 +34,14 @@ class Updater {
   // Inputs are read a share ahead. Storing comes last, and can happen while the operand travels.
   __device__ __forceinline__ void run() {
     const Sweep& sweep = block_.sweep;
-    const int time_step = held(sweep.reversed == kForward ? -1 : 1),
-              turns = held(block_.products());
+    const int time_step = uniform(sweep.reversed == kForward ? -1 : 1),
+              turns = uniform(block_.products());
     begin();
-    int time = held(sweep.time_of(kForward ? 0 : sweep.steps - 1));
+    int time = uniform(sweep.time_of(kForward ? 0 : sweep.steps - 1));
     Share share{};
     Inputs upcoming[2];
     fetch(share, time, upcoming);
-    upcoming[0] = arrived(upcoming[0]), upcoming[1] = arrived(upcoming[1]);
+    upcoming[0] = await_loads(upcoming[0]), upcoming[1] = await_loads(upcoming[1]);
     int turn = 0;
 #pragma unroll 1
     do {
@@ -68,18 +64,18 @@ class Updater {
         unit_(blockIdx.x / tiling.blocks * tiling.cluster_units + cluster_unit),
         step_(block.sweep, min(unit_, tiling.work.units - 1)),
         buffer_(block.sums_stage()),
-        pairs_(keep(pair < tiling.turn_pairs && unit_ < tiling.work.units ? block.own_pairs() - pair
-                                                                          : 0)),
-        tile_row_(keep(2 * (block.rank() * tiling.block_pairs + pair))),
-        first_row_(keep(blockIdx.y * tiling.tiles * tiling.tile_rows + tile_row_)),
-        sums_(keep(pair * tiling.sums_pitch + cluster_unit * kSumBytes)),
-        carried_(keep(shared_address(tiling.carried_offset) +
-                      (pair * tiling.cluster_units + cluster_unit) * sizeof(Pair))),
-        operands_(keep(block.operand(0, 0))) {
+        pairs_(in_register(
+            pair < tiling.turn_pairs && unit_ < tiling.work.units ? block.own_pairs() - pair : 0)),
+        tile_row_(in_register(2 * (block.rank() * tiling.block_pairs + pair))),
+        first_row_(in_register(blockIdx.y * tiling.tiles * tiling.tile_rows + tile_row_)),
+        sums_(in_register(pair * tiling.sums_pitch + cluster_unit * kSumBytes)),
+        carried_(in_register(shared_address(tiling.carried_offset) +
+                             (pair * tiling.cluster_units + cluster_unit) * sizeof(Pair))),
+        operands_(in_register(block.operand(0, 0))) {
 #pragma unroll
     for (int gate = 0; gate < Step::kOperands; ++gate) {
       const int byte = (gate * tiling.work.units + unit_) * sizeof(T);
-      places_[gate] = keep(byte / kChunkBytes * tiling.operand.bytes + byte % kChunkBytes);
+      places_[gate] = in_register(byte / kChunkBytes * tiling.operand.bytes + byte % kChunkBytes);
     }
   }
 
@@ -155,7 +151,7 @@ class Updater {
     buffer_.advance();
   }
 
-  // In the form that the tensor cores read. What a row past the batch holds reaches no other row.
+  // Stores it in the form that the tensor cores read. A row past the batch affects no other row.
   __device__ void put_operand(Share share, int product, const auto& value_of_half_and_gate) const {
     const int row = tile_row_ + 2 * share.first_pair;
     const unsigned line =
@@ -176,10 +172,10 @@ class Updater {
       each_place([](float* place, float value) { *place = Tf32::prepare(value); });
     } else {
       each_place([&](float* place, float value) {
-        uint32_t bits = __float_as_uint(value), rest;
-        split(bits, rest);
+        uint32_t bits = __float_as_uint(value), remainder;
+        split(bits, remainder);
         place[0] = __uint_as_float(bits);
-        place[tiling_.tile_rows * (kChunkBytes / 4)] = __uint_as_float(rest);
+        place[tiling_.tile_rows * (kChunkBytes / 4)] = __uint_as_float(remainder);
       });
     }
   }
