@@ -64,9 +64,10 @@ class Planner {
       return all_;
     }
     for (const Arithmetic arithmetic : arithmetics(problem_)) {
-      add_persistent(arithmetic);
+      const Recurrence work{arithmetic, pass_, gates_, products_, units_, batch_, directions_};
+      add_each(persistent::tilings(work, chip_));
       if (!has_peephole) add_clusters(arithmetic);
-      if (arithmetic != Arithmetic::scalar_f32) add_wide(arithmetic);
+      if (arithmetic != Arithmetic::scalar_f32) add_each(wide::tilings(work, chip_));
     }
     return all_;
   }
@@ -114,6 +115,11 @@ class Planner {
     const int64_t sweeps = ((problem_.steps - 1) / schedule.sweep_steps) + 1;
     schedule.nanoseconds = layers_ * ((static_cast<double>(sweeps) * start) + (steps_ * step));
     all_.push_back(schedule);
+  }
+
+  void add_each(const auto& tilings) {
+    for (const auto& tiling : tilings)
+      add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
   }
 
   // With shorter sweeps the upper layers start sooner, but each sweep costs a launch.
@@ -169,12 +175,6 @@ class Planner {
     add({SingleStep{}}, 0, directions_ * (fitted(5370) + work));
   }
 
-  void add_persistent(Arithmetic arithmetic) {
-    const persistent::Work work{arithmetic, pass_, gates_, products_, units_, batch_, directions_};
-    for (const persistent::Tiling& tiling : persistent::tilings(work, chip_))
-      add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
-  }
-
   void add_clusters(Arithmetic arithmetic) {
     const auto has_whole_pieces = [&](int64_t layer) {
       return cuda::layer_input_channels(problem_, layer) * bytes_ % 16 == 0;
@@ -192,19 +192,12 @@ class Planner {
       if (input_channels != 0 && !may_take_input) continue;
       work.input_channels = input_channels;
       work.sweeps = directions_;
-      for (const cluster::Tiling& tiling : cluster::tilings(work, chip_))
-        add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
+      add_each(cluster::tilings(work, chip_));
       if (!may_be_wavefront()) continue;
       work.sweeps *= static_cast<int>(problem_.layers);
       for (const cluster::Tiling& tiling : cluster::tilings(work, chip_))
         add_wavefronts({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
     }
-  }
-
-  void add_wide(Arithmetic arithmetic) {
-    const wide::Work work{arithmetic, pass_, gates_, products_, units_, batch_, directions_};
-    for (const wide::Tiling& tiling : wide::tilings(work, chip_))
-      add({tiling}, start_nanoseconds(tiling), step_nanoseconds(tiling));
   }
 
   void add_fused() {

@@ -11,7 +11,7 @@ constexpr Chip kH100{132, 232448, true, true};
 constexpr Chip kSmallAmpere{28, 101376, true, false};
 
 void expect_covers_the_product(const Tiling& tiling) {
-  const Work& work = tiling.work;
+  const Recurrence& work = tiling.work;
   // A block with no unit or no row would send nothing, and could fall behind the ring.
   EXPECT_EQ(tiling.blocks, divide_up(work.units, tiling.block_units));
   EXPECT_EQ(tiling.groups, divide_up(work.batch, tiling.rows));
@@ -49,7 +49,7 @@ TEST(NativePersistentTiling, EveryTilingCoversItsProductAndFitsItsChip) {
         for (const int gates : {1, 3, 4}) {
           for (const benchrnn_pass pass : {BENCHRNN_FORWARD, BENCHRNN_BACKWARD}) {
             const Chip& chip = (units + batch) % 2 == 0 ? kH100 : kSmallAmpere;
-            const Work work{arithmetic, pass, gates, 1, units, batch, batch % 3 == 0 ? 2 : 1};
+            const Recurrence work{arithmetic, pass, gates, 1, units, batch, batch % 3 == 0 ? 2 : 1};
             for (const Tiling& tiling : tilings(work, chip)) {
               expect_covers_the_product(tiling);
               expect_fits(tiling, chip);
@@ -72,7 +72,7 @@ TEST(NativePersistentTiling, OnlyScalarF32TakesWeightsLargerThanTheChip) {
 }
 
 TEST(NativePersistentTiling, BlocksWaitForEachOtherOnlyUnderACooperativeLaunch) {
-  const Work work{Arithmetic::f16, BENCHRNN_FORWARD, 4, 1, 64, 8, 1};
+  const Recurrence work{Arithmetic::f16, BENCHRNN_FORWARD, 4, 1, 64, 8, 1};
   Chip chip = kH100;
   EXPECT_FALSE(tilings(work, chip).empty());
   chip.launches_cooperatively = false;

@@ -10,7 +10,7 @@ namespace {
 constexpr Chip kH100{132, 232448, true, true, {0, 132, 66, 39, 30, 22, 17, 15, 15}};
 
 void expect_covers_the_product(const Tiling& tiling) {
-  const Work& work = tiling.work;
+  const Recurrence& work = tiling.work;
   const int unit_columns = work.pass == BENCHRNN_FORWARD ? work.gates : 1;
   EXPECT_GE(tiling.clusters * tiling.cluster_units, work.units);
   EXPECT_GE(tiling.columns, unit_columns * tiling.cluster_units);
@@ -58,7 +58,7 @@ TEST(NativeWideTiling, EveryTilingCoversItsProductAndFitsItsChip) {
 }
 
 TEST(NativeWideTiling, BlocksWaitForEachOtherOnlyUnderACooperativeLaunch) {
-  const Work work{Arithmetic::f16, BENCHRNN_FORWARD, 4, 1, 512, 32, 1};
+  const Recurrence work{Arithmetic::f16, BENCHRNN_FORWARD, 4, 1, 512, 32, 1};
   Chip chip = kH100;
   EXPECT_FALSE(tilings(work, chip).empty());
   chip.launches_cooperatively = false;

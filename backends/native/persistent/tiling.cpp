@@ -15,7 +15,7 @@ constexpr int kFetchDelay = 140;  // the best on an H100, unless many blocks mul
 constexpr int kSmallRingBytes = 2 << 20;
 
 int warps(const Tiling& tiling) { return tiling.column_warps * tiling.depth_warps; }
-int slices(const Work& work) {
+int slices(const Recurrence& work) {
   return divide_up(work.depth() * operand_bytes(work.arithmetic), kSliceBytes);
 }
 int fragments(const Tiling& tiling) {
@@ -24,7 +24,7 @@ int fragments(const Tiling& tiling) {
 
 // Blocks wait for each other, so all must be resident: at most one for each multiprocessor.
 bool divide_batch(Tiling& tiling, const Chip& chip, int most_rows) {
-  const Work& work = tiling.work;
+  const Recurrence& work = tiling.work;
   tiling.blocks = divide_up(work.units, tiling.block_units);
   const int most_groups = chip.multiprocessors / (tiling.blocks * work.directions);
   if (most_groups == 0) return false;
@@ -41,7 +41,7 @@ int size_sums(Tiling& tiling) {
 
 // A warp's share of a row is whole lines of the L2 cache, since each line costs a request.
 bool divide_vectors(Tiling& tiling) {
-  const Work& work = tiling.work;
+  const Recurrence& work = tiling.work;
   tiling.column_warps = 1;
   tiling.depth_warps = kMultiplyingWarps;
   tiling.warp_slices = round_up(divide_up(slices(work), kMultiplyingWarps), 2);
@@ -113,7 +113,7 @@ double vectors_nanoseconds(const Tiling& tiling) {
 
 }  // namespace
 
-std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
+std::vector<Tiling> tilings(const Recurrence& work, const Chip& chip) {
   std::vector<Tiling> all;
   if (!chip.launches_cooperatively) return all;
   const bool is_scalar = work.arithmetic == Arithmetic::scalar_f32;

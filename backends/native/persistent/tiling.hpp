@@ -14,8 +14,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "native/chip.hpp"
-#include "native/fragments.hpp"
+#include "native/recurrence.hpp"
 
 namespace benchrnn::native::persistent {
 
@@ -24,25 +23,8 @@ constexpr int kRegisterFragments = 8;  // in each warp
 constexpr int kVectorUnits = 8;
 constexpr int kVectorTerms = 16;
 
-struct Work {
-  Arithmetic arithmetic;
-  benchrnn_pass pass;
-  int gates;
-  int products;  // in a step: 2 for a vanilla GRU
-  int units;
-  int batch;
-  int directions;
-
-  [[nodiscard]] BENCHRNN_EVERYWHERE constexpr int sums_per_unit() const {
-    return pass == BENCHRNN_FORWARD ? gates : 1;
-  }
-  [[nodiscard]] BENCHRNN_EVERYWHERE constexpr int depth() const {
-    return pass == BENCHRNN_FORWARD ? units : gates * units;
-  }
-};
-
 struct Tiling {
-  Work work;
+  Recurrence work;
   bool is_vector;
   int block_units;
   int blocks;  // in a group
@@ -92,7 +74,7 @@ struct Tiling {
 };
 
 // Every tiling that fits the chip.
-std::vector<Tiling> tilings(const Work& work, const Chip& chip);
+std::vector<Tiling> tilings(const Recurrence& work, const Chip& chip);
 
 // Estimates, fitted on an H100.
 double start_nanoseconds(const Tiling& tiling);

@@ -104,7 +104,7 @@ class VectorMultiplier {
   // One piece of depth by 8 columns, in whichever direction the matrix is adjacent.
   __device__ __forceinline__ void read_weights(int byte, Piece (&pieces)[kVectorUnits]) const {
     const Tiling& tiling = block_.tiling;
-    const Work& work = tiling.work;
+    const Recurrence& work = tiling.work;
     const Weights<T> matrix = block_.weights<T>();
     const int term = (threadIdx.x / 32 * tiling.run_bytes + byte) / sizeof(T);
     const bool exists = byte < tiling.run_bytes && set_ < tiling.column_sets();

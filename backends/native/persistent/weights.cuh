@@ -73,7 +73,7 @@ class WeightsReader {
 
   // Null: outside the matrix.
   __device__ const T* column_start(int column) const {
-    const Work& work = block_.tiling.work;
+    const Recurrence& work = block_.tiling.work;
     const int unit = block_.first_unit() + column / work.sums_per_unit();
     const int gate = column % work.sums_per_unit();
     return unit < work.units ? weights_.data + (gate * work.units + unit) * weights_.column_stride

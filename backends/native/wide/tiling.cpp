@@ -21,13 +21,12 @@ int grid_blocks(const Tiling& tiling) {
 }
 
 bool divide_product(Tiling& tiling) {
-  const Work& work = tiling.work;
-  const int unit_columns = is_forward(tiling) ? work.gates : 1;
+  const Recurrence& work = tiling.work;
+  const int unit_columns = work.sums_per_unit();
   tiling.clusters = divide_up(work.units, tiling.panels * kPanelColumns / unit_columns);
   tiling.cluster_units = divide_up(work.units, tiling.clusters);
   tiling.columns = round_up(unit_columns * tiling.cluster_units, 2);
-  const int depth = work.gates / unit_columns * work.units;
-  const int chunks = divide_up(depth * operand_bytes(work.arithmetic), kChunkBytes);
+  const int chunks = divide_up(work.depth() * operand_bytes(work.arithmetic), kChunkBytes);
   tiling.chunks = divide_up(chunks, tiling.blocks);
   return divide_up(tiling.columns, kPanelColumns) == tiling.panels &&
          (tiling.blocks - 1) * tiling.chunks < chunks;
@@ -35,7 +34,7 @@ bool divide_product(Tiling& tiling) {
 
 // Blocks wait for each other, so all must be resident.
 bool divide_batch(Tiling& tiling, int resident_clusters) {
-  const Work& work = tiling.work;
+  const Recurrence& work = tiling.work;
   const int most_groups = resident_clusters / (work.directions * tiling.clusters);
   if (most_groups == 0) return false;
   const int tiles = divide_up(work.batch, tiling.tile_rows);
@@ -114,7 +113,7 @@ double multiply_nanoseconds(const Tiling& tiling) {
 
 }  // namespace
 
-std::vector<Tiling> tilings(const Work& work, const Chip& chip) {
+std::vector<Tiling> tilings(const Recurrence& work, const Chip& chip) {
   std::vector<Tiling> all;
   if (!chip.launches_cooperatively) return all;
   Tiling tiling{.work = work, .blocks = 1};

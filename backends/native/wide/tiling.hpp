@@ -11,8 +11,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "native/chip.hpp"
-#include "native/fragments.hpp"
+#include "native/recurrence.hpp"
 
 namespace benchrnn::native::wide {
 
@@ -28,23 +27,13 @@ constexpr int kBarriers = (4 * kMostStages) + (2 * kMostSumsBuffers) + kMostTile
 constexpr int kCounterBytes = 128;
 constexpr int kSumBytes = 8;  // a column's sums for a pair of rows
 
-struct Work {
-  Arithmetic arithmetic;
-  benchrnn_pass pass;
-  int gates;
-  int products;  // in a step: 2 for a vanilla GRU
-  int units;
-  int batch;
-  int directions;
-};
-
 // Buffers in shared memory that are used by turns.
 struct Stages {
   int offset, count, bytes;
 };
 
 struct Tiling {
-  Work work;
+  Recurrence work;
   int blocks;  // in a cluster
   int cluster_units;
   int columns;   // of a cluster: gate after gate in forward
@@ -68,7 +57,7 @@ struct Tiling {
 };
 
 // Every tiling that fits the chip.
-std::vector<Tiling> tilings(const Work& work, const Chip& chip);
+std::vector<Tiling> tilings(const Recurrence& work, const Chip& chip);
 
 // Estimates, fitted on an H100.
 double start_nanoseconds(const Tiling& tiling);
