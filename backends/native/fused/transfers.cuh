@@ -71,14 +71,14 @@ __device__ inline void load_operands(const Launch& launch) {
 // Both blocks of a cluster call this, and each copies half of the bytes to both.
 __device__ inline void copy_to_pair(uint32_t to, const std::byte* from, int bytes,
                                     Mbarrier barrier) {
-  constexpr uint16_t kBothBlocks = 0b11;
   const int first = blockIdx.x % 2 * (bytes / 2);
   barrier.arrive(bytes);
   asm volatile(
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
       "[%0], [%1], %2, [%3], %4;"
       :
-      : "r"(to + first), "l"(from + first), "r"(bytes / 2), "r"(barrier.address), "h"(kBothBlocks)
+      : "r"(to + first), "l"(from + first), "r"(bytes / 2), "r"(barrier.address),
+        "h"(uint16_t{0b11})
       : "memory");
 }
 
