@@ -107,7 +107,12 @@ class Checker {
     if (visit_bound_) return false;
     if (!findings.has_failure()) return findings.has_passed() || divergence.in_any_gate;
     const bool may_jump = problem_.quantization || !kinks_.empty();
-    return !may_jump && !divergence.in_any_gate && findings.error_ratio() > kHopeless;
+    // One hopeless tensor must not cost another the rounds that would clear it.
+    const auto is_open = [](const Mismatch& mismatch) {
+      return mismatch.is_failure() && mismatch.error_ratio <= kHopeless;
+    };
+    return !may_jump && !divergence.in_any_gate &&
+           std::ranges::none_of(findings.mismatches, is_open);
   }
 
   [[nodiscard]] bool is_past_counting(int64_t rows) const {

@@ -34,10 +34,14 @@ void for_each_hard_channel(const Case& c, const ref::Index& index, const auto& v
   }
 }
 
+int significand_bits(const Case& c) {
+  return operand_format(c.config->src_layer, c.problem.math).significand_bits;
+}
+
 // The state then lasts for about 130 steps. Rounding errors last as long, so it is 30 in f16, and 8
 // in bf16.
 float memory_bias(const Case& c) {
-  const int bits = operand_format(c.config->src_layer, c.problem.math).significand_bits;
+  const int bits = significand_bits(c);
   if (bits == 8) return 2.5F;
   return bits == 11 ? 4.0F : 5.5F;
 }
@@ -106,7 +110,11 @@ void add_hard_values(const Case& c, const ref::Problem& problem, Tensor tensor,
   } else if (tensor == Tensor::bias) {
     harden_bias(c, index, values);
   } else if (tensor == Tensor::weights_peephole) {
-    // A slow cell state that fed its own gates would amplify noise, and so widen the bounds.
+    // A cell state that holds its own gates open amplifies noise, and so widens the bounds. Only
+    // f32 is precise enough to show the effect of weights that are too small for that.
+    if (significand_bits(c) == 24) {
+      for (float& value : values) value /= 4;
+    }
     for_each_hard_channel(c, index, [&](Kind kind, int64_t channel, uint64_t /*key*/) {
       if (kind == Kind::slow || kind == Kind::large_cell) values[channel] = 0;
     });

@@ -18,8 +18,9 @@ def emulated(words, variant="", bug="", data=None):
     )
 
 
-def mutant(words, bug, data):
+def mutant(words, bug, data, variant=""):
     variables = {"BENCHRNN_MUTANT": bug, "BENCHRNN_MUTANT_OF": module_path("emulated")}
+    variables["BENCHRNN_EMULATED"] = variant
     return run_program("--backend=mutant", f"--data={data}", *words.split(), **variables)
 
 
@@ -62,6 +63,13 @@ def test_a_term_that_repeats_in_a_gradient_is_no_failure(rng, folder):
     words = "--alg=VANILLA_LSTM --prop=BWD_DW t100mb64sic32"
     assert emulated(words, "sequential+all_steps", data=data).statuses == ["PASSED"]
     assert emulated(words, bug="gradient_misses_last_row", data=data).statuses == ["FAILED"]
+
+
+def test_a_very_wrong_gradient_does_not_take_a_right_one_with_it(rng, folder):
+    data = folder(**padded(rng, 4, 400, 8, 8), diff_dst_layer=np.ones((400, 8, 8)))
+    words = "--alg=VANILLA_LSTM --prop=BWD_DW t400mb8sic8"
+    run = mutant(words, "drop_tensor:diff_weights_layer", data, "sequential+all_steps")
+    assert run.cases[0].remarks.startswith("(wrong diff_weights_layer)")
 
 
 def test_equal_terms_in_a_product_are_no_failure(rng, folder):
