@@ -51,7 +51,6 @@ class Checker {
 
   // Takes the second look at every element, for all its rounds. It may call `visit` on any thread.
   void visit_bounds(BoundVisitor visit) {
-    settle_kinks(all_rows());
     visit_bound_ = std::move(visit);
     with_tapes(problem_.batch, [&](int64_t row, ref::Tape& tape) { look_at_row(row, tape); });
     if (!problem_.is_backward()) return;
@@ -308,7 +307,7 @@ ref::PerTensor<std::vector<double>> element_bounds(const ref::Model& model,
     if (model.tensors[tensor] && is_output(tensor))
       bounds[tensor].resize(model.tensors[tensor].elements());
   }
-  const NoiseModel noise{model, activation_error};
+  const NoiseModel noise{model, activation_error, false};
   Checker(noise, initial, on_progress).visit_bounds([&](ref::Tensor tensor, const Offender& it) {
     const ref::View& view = model.tensors[tensor];
     int64_t at = 0;

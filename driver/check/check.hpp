@@ -15,8 +15,8 @@ Findings check_outputs(
     const ref::Model& model, const InitialGradients& initial, double activation_error,
     const std::function<void()>& on_progress = [] {});
 
-// How far each element of each output may be from the reference, in row-major order. Infinite where
-// a correct kernel may overflow.
+// How far each element of each output may be from a reference that runs free, in row-major order.
+// Infinite where a correct kernel may be anywhere.
 ref::PerTensor<std::vector<double>> element_bounds(const ref::Model& model,
                                                    const InitialGradients& initial,
                                                    double activation_error,

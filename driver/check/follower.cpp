@@ -12,8 +12,11 @@ using ref::kLanes;
 using ref::Tensor;
 
 Follower::Follower(const ref::Model& model, const ref::Block& block,
-                   const std::array<Kinks, kLanes>& kinks)
-    : Arithmetic(model, block), kinks_(kinks), shown_(model.problem.output_channels) {}
+                   const std::array<Kinks, kLanes>& kinks, bool follows)
+    : Arithmetic(model, block),
+      kinks_(kinks),
+      follows_(follows),
+      shown_(model.problem.output_channels) {}
 
 void Follower::enter(const ref::Route& route, int64_t layer, int64_t position) {
   route_ = &route;
@@ -26,7 +29,8 @@ Site Follower::site(size_t channel) const {
 }
 
 bool Follower::is_shown() const {
-  return layer_ + 1 == model_.problem.layers && model_.problem.direction != ref::Direction::sum;
+  return follows_ && layer_ + 1 == model_.problem.layers &&
+         model_.problem.direction != ref::Direction::sum;
 }
 
 Channels Follower::read_shown(int64_t position) {

@@ -28,8 +28,9 @@ using Kinks = std::span<const Kink>;
 
 class Follower : public ref::Arithmetic {
  public:
+  // Unless it `follows`, it runs free, as it does in a hidden layer.
   Follower(const ref::Model& model, const ref::Block& block,
-           const std::array<Kinks, ref::kLanes>& kinks);
+           const std::array<Kinks, ref::kLanes>& kinks, bool follows = true);
 
   void enter(const ref::Route& route, int64_t layer, int64_t position) override;
   void differentiate_relu(ref::Channels inputs) override;
@@ -60,6 +61,7 @@ class Follower : public ref::Arithmetic {
   void note_ties();
 
   std::array<Kinks, ref::kLanes> kinks_;
+  bool follows_;
   ref::LaneArray shown_;
   std::array<std::vector<bool>, ref::kLanes> ties_;
   std::array<bool, ref::kLanes> has_tie_{};

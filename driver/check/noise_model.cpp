@@ -20,11 +20,12 @@ double NoiseModel::deviations() const {
 }
 
 double NoiseModel::error_of(ref::FunctionKind function, double value) const {
-  double saturation = 1;  // is 0 at the middle of the range
-  if (function == ref::FunctionKind::tanh) saturation = value;
-  if (function == ref::FunctionKind::sigmoid) saturation = 2 * value - 1;
-  const double sixteenth_power = square(square(square(square(saturation))));
-  return (activation_error + kSaturationError * sixteenth_power) * kRoundoff;
+  const auto near_one = [](double y) { return square(square(square(square(y)))); };
+  double saturation = 1;
+  if (function == ref::FunctionKind::tanh) saturation = near_one(value);
+  // A sigmoid is a tanh of half the height.
+  if (function == ref::FunctionKind::sigmoid) saturation = near_one(2 * value - 1) / 2;
+  return (activation_error + kSaturationError * saturation) * kRoundoff;
 }
 
 double NoiseModel::slope_variance() const {

@@ -20,7 +20,8 @@ struct Floor {
 struct NoiseModel {
   const ref::Model& model;
   double activation_error;  // the largest absolute error of tanh and logistic, in f32 roundoffs
-  // What is added where they saturate. A clamped rational form may be off by 10 in all such values
+  bool follows = true;      // whether the noisy runs start each step from the backend's state
+  // What is added where tanh saturates. A clamped rational form may be off by 10 in all such values
   // at once, and a noisy run's rms error is only 0.57 of its largest.
   static constexpr double kSaturationError = 12;
 

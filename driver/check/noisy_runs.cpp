@@ -22,7 +22,7 @@ constexpr double kLargeNoise = 1.0 / 8;
 
 NoisyRuns::NoisyRuns(const NoiseModel& noise, WeightSizeCache& sizes, const ref::Block& block,
                      Kinks kinks, int round)
-    : Follower(noise.model, block, {kinks}),
+    : Follower(noise.model, block, {kinks}, noise.follows),
       noise_(noise),
       weight_sizes_(sizes),
       kinks_(kinks),

@@ -62,7 +62,8 @@ std::vector<CaseOption> make_table() {
        "random: unstructured weights; saturated: biases that pin a quarter of the gates"},
       {"activation-error", run, only_changed, 0,
        F::real("ROUNDOFFS", &Case::activation_error, 0, 1 << 20),
-       "the largest absolute error of the kernel's tanh and logistic, in units of 2^-24"},
+       "the absolute error allowed in tanh and logistic, in units of 2^-24; they get up to 12 more "
+       "where they saturate"},
       {"data", run, only_changed, 0, F::text("DIR", &Case::data_directory),
        "read this folder's or .npz archive's arrays, named after the tensors, and generate the "
        "rest"},

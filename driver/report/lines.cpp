@@ -192,7 +192,8 @@ std::string summary_lines(const Summary& summary, const RunSettings& settings, b
   if (summary.is_interrupted) text += "interrupted: these are the cases that had finished\n";
   if (!summary.incomplete_because.empty())
     text += "incomplete: " + summary.incomplete_because + "\n";
-  if (summary.has_checked_nothing()) text += "nothing was checked: no case passed or failed\n";
+  if (summary.has_checked_nothing())
+    text += "nothing was checked in full: no case passed or failed\n";
   if (summary.busy > 0) {
     text += counted(summary.busy, "time was", "times were") +
             " taken on a busy machine, and may be too long\n";

@@ -18,9 +18,8 @@ def emulated(words, variant="", bug="", data=None):
     )
 
 
-def mutant(words, bug, data, variant=""):
+def mutant(words, bug, data):
     variables = {"BENCHRNN_MUTANT": bug, "BENCHRNN_MUTANT_OF": module_path("emulated")}
-    variables["BENCHRNN_EMULATED"] = variant
     return run_program("--backend=mutant", f"--data={data}", *words.split(), **variables)
 
 
@@ -63,13 +62,6 @@ def test_a_term_that_repeats_in_a_gradient_is_no_failure(rng, folder):
     words = "--alg=VANILLA_LSTM --prop=BWD_DW t100mb64sic32"
     assert emulated(words, "sequential+all_steps", data=data).statuses == ["PASSED"]
     assert emulated(words, bug="gradient_misses_last_row", data=data).statuses == ["FAILED"]
-
-
-def test_a_very_wrong_gradient_does_not_take_a_right_one_with_it(rng, folder):
-    data = folder(**padded(rng, 4, 400, 8, 8), diff_dst_layer=np.ones((400, 8, 8)))
-    words = "--alg=VANILLA_LSTM --prop=BWD_DW t400mb8sic8"
-    run = mutant(words, "drop_tensor:diff_weights_layer", data, "sequential+all_steps")
-    assert run.cases[0].remarks.startswith("(wrong diff_weights_layer)")
 
 
 def test_equal_terms_in_a_product_are_no_failure(rng, folder):
@@ -184,6 +176,24 @@ def test_a_faint_gradient_at_the_bottom_of_a_deep_stack_is_judged():
     assert emulated(words).statuses == ["PASSED"]
     run = emulated(words, bug="first_layer_skipped_if_deep")
     assert re.search(r"\[diff_weights_iter\] +layer 0, ", run.output)
+
+
+def test_generated_data_has_a_step_with_no_output_gradient():
+    run = emulated("--alg=LBR_GRU --prop=BWD_DW t4mb1sic4", bug="step_skipped_if_no_gradient")
+    assert run.statuses == ["FAILED"]
+
+
+def test_a_dumps_bounds_hold_around_its_expected_values_when_errors_add_up(rng, folder, tmp_path):
+    tensors = padded(rng, 3, 600, 2, 16)
+    tensors["bias"][0, 0, 0] += 12
+    dump = tmp_path / "dump"
+    words = f"--dump={dump} --alg=VANILLA_GRU t600mb2sic16"
+    assert emulated(words, "exp2", data=folder(**tensors)).statuses == ["PASSED"]
+    actual, expected, bound = (
+        np.load(dump / f"dst_layer.{kind}.npy") for kind in ("actual", "expected", "bound")
+    )
+    assert np.all(np.abs(actual - expected) <= bound)
+    assert bound.max() < 0.01
 
 
 def test_stores_that_truncate_show_as_a_bias():

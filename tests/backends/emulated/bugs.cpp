@@ -229,6 +229,7 @@ const std::vector<Bug>& all_bugs() {  // NOLINT(readability-function-size): a ta
       {"bf16_gradient_accumulator", gradient_accumulator, backward, to_bf16},
       {"first_layer_skipped", skipped_layer, all<backward, stacked>, {}, first_layer},
       {"first_layer_skipped_if_deep", skipped_layer, all<backward, deep>, {}, first_layer},
+      {"step_skipped_if_no_gradient", skipped_step, backward},
       // Across runs.
       {"cached_weights", cached_weights, any},
       {"cached_backward_weights", cached_backward_weights, backward},

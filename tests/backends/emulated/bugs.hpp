@@ -45,6 +45,7 @@ enum class Hook : uint8_t {
   other_rows_mask,
   first_rows_attention,
   skipped_layer,
+  skipped_step,
   // What outlives a run or a load.
   cached_weights,
   cached_backward_weights,

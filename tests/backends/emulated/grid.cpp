@@ -1,6 +1,7 @@
 #include "grid.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -150,6 +151,10 @@ void Grid::backward_layer(Layer& layer, int64_t row, Sequence& diffs,
   for (int64_t position = std::ssize(order) - 1; position >= 0; --position) {
     bug_.move_to({layer.layer, layer.direction, row, position});
     const int64_t step = order[position];
+    if (bug_.acts(Hook::skipped_step) && std::ranges::all_of(diffs[step], std::logical_not())) {
+      diffs[step] = Vector(problem_.input_channels);
+      continue;
+    }
     const Operands operands{
         layer.layer == 0
             ? source(step, row)
