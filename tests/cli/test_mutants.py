@@ -18,7 +18,7 @@ PADDED = "--tag=tnc:any:tnc --pad=src+dst+states+gradients"
 # Between them they have every tensor, and two or more of everything.
 FLOATING = [
     f"{LSTM} --prop=BWD_DW --direction=concat {PADDED} l2t3mb3sic9slc9dhc17dic9",
-    "--alg=VANILLA_RNN --prop=BWD_DW --flags=O l2t4mb2sic13",
+    "--alg=VANILLA_RNN --alpha=0.5 --prop=BWD_DW --flags=O l2t4mb2sic13",
     "--alg=LBR_GRU --prop=BWD_DW --direction=sum l1t40mb2sic16",
     "--alg=LBR_AUGRU l1t3mb5sic8slc5",
 ]
