@@ -226,7 +226,7 @@ class Checker {
     ref::Tape& tape = tape_of(0);
     Divergence divergence;
     for (int round = 0;; ++round) {
-      for (GateElements& gate : gates) gate.start_round(NoisyRuns::scales(round));
+      for (GateElements& gate : gates) gate.start_round(round);
       for (int64_t row = 0; row < problem_.batch; ++row) {
         const double inflow = inflow_of(model_, row).forward;
         const auto add_terms = [&](const ref::Route& route) {

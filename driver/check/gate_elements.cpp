@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/check/noisy_runs.hpp"
+
 namespace benchrnn {
 namespace {
 
@@ -43,19 +45,20 @@ GateElements::GateElements(const Gate& gate, std::span<const Offender> columns)
   }
 }
 
-void GateElements::start_round(const Lanes& scales) {
-  scales_ = scales;
+void GateElements::start_round(int round) {
+  scales_ = NoisyRuns::scales(round);
   inflow_energy_ = 0;
   for (Element& element : elements_) {
     double energy = 0;
     for (const double sum : std::exchange(element.groups, {})) energy += sum * sum;
     // The runs begin at the size of the largest partial sum, so that they round as coarsely as any
-    // order of adding would. The offset is taken off again at the end.
+    // order of adding would. The offset is taken off again at the end. Coarse rounding swallows
+    // tiny terms and their noise, so the first round begins at 0.
     const double start = gate_.start(element.input, element.channel);
-    const double first =
-        std::copysign(std::sqrt(2 * energy) + std::abs(start), std::exchange(element.exact, 0));
+    const double size = round == 0 ? 0 : std::sqrt(2 * energy) + std::abs(start);
+    const double first = std::copysign(size, std::exchange(element.exact, 0));
     element.offset = first - start;
-    element.runs = __builtin_convertvector(first * scales, Floats);
+    element.runs = __builtin_convertvector(first * scales_, Floats);
   }
 }
 

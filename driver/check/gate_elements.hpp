@@ -18,7 +18,7 @@ class GateElements {
 
   [[nodiscard]] const Gate& gate() const { return gate_; }
 
-  void start_round(const ref::Lanes& scales);
+  void start_round(int round);
   // Adds one row, whose noisy runs the tape holds. `inflow` is that of its states.
   void add(const ref::LayerTape& tape, int64_t positions, double inflow);
   const Mismatch& finish_round(const Divergence& divergence, const BoundVisitor& visit_bound);

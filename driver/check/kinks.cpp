@@ -39,6 +39,24 @@ std::vector<double> distances(const NoiseModel& noise, int64_t row, Kinks kinks,
   return found;
 }
 
+// A side is certain if the other fits far worse. Channels with equal weights can stand in for each
+// other, so each flip is also tried in the others' places.
+void mark_certain(const NoiseModel& noise, int64_t row, std::vector<Kink>& kinks,
+                  const std::vector<double>& flipped, ref::Tape& tape) {
+  const double far_worse = 4 * flipped.back() + kLeastGain;
+  for (size_t at = 0; at < kinks.size(); ++at) kinks[at].is_certain = flipped[at] > far_worse;
+  for (Kink& kink : kinks) {
+    if (!kink.is_flipped) continue;
+    kink.is_flipped = false;
+    const std::vector<double> moved = distances(noise, row, kinks, tape);
+    kink.is_flipped = true;
+    for (size_t at = 0; at < kinks.size(); ++at) {
+      if (&kinks[at] != &kink && moved[at] <= far_worse)
+        kink.is_certain = kinks[at].is_certain = false;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Kink> decide_kinks(const NoiseModel& noise, int64_t row, std::vector<Kink> kinks,
@@ -52,8 +70,7 @@ std::vector<Kink> decide_kinks(const NoiseModel& noise, int64_t row, std::vector
       kinks[best - flipped.begin()].is_flipped ^= true;
       continue;
     }
-    for (size_t at = 0; at < kinks.size(); ++at)
-      kinks[at].is_certain = flipped[at] > 4 * now + kLeastGain;
+    mark_certain(noise, row, kinks, flipped, tape);
     return kinks;
   }
 }

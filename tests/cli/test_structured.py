@@ -23,19 +23,20 @@ def test_no_false_alarm_on_structured_data(tmp_path):
     assert passed["onednn", "f32"] >= 50
 
 
-@pytest.mark.parametrize(
-    ("seed", "number"),
-    [(1, 4733), (1, 5607), (1, 8193), (1, 18647), (2, 2561), (4, 3047), (77, 1183)],
-    ids=[
-        "underflow",
-        "cancelled start",
-        "equal rows",
-        "equal channels",
-        "equal gates",
-        "peephole",
-        "stored product",
-    ],
-)
+RARE_PATTERNS = {
+    "underflow": (1, 4733),
+    "cancelled start": (1, 5607),
+    "equal rows": (1, 8193),
+    "equal channels": (1, 18647),
+    "equal gates": (2, 2561),
+    "peephole": (4, 3047),
+    "stored product": (77, 1183),
+    "swallowed terms": (501, 1743),
+    "kinks with equal effects": (501, 10880),
+}
+
+
+@pytest.mark.parametrize(("seed", "number"), RARE_PATTERNS.values(), ids=RARE_PATTERNS)
 def test_no_false_alarm_on_a_rare_rounding_pattern(tmp_path, seed, number):
     runner = Runner(PROGRAM, ["emulated"], keep=tmp_path)
     [outcome] = runner.run(draw_cases(seed, [number]))
