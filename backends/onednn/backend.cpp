@@ -208,8 +208,10 @@ class Rnn {
 
   void bind(Pass& pass) {
     pass.kernel = make_kernel(library_, pass.descriptor);
-    pass.scratch = allocate(chosen_layout(library_, pass.descriptor, DNNL_ARG_SCRATCHPAD),
-                            BENCHRNN_TENSOR_COUNT);
+    // Another case's cached kernel may need more than this one's: see docs/onednn-bugs.md.
+    const Descriptor made_from = descriptor_of(library_, pass.kernel);
+    pass.scratch =
+        allocate(chosen_layout(library_, made_from, DNNL_ARG_SCRATCHPAD), BENCHRNN_TENSOR_COUNT);
     pass.bound.clear();
     if (workspace_) pass.bound.push_back({DNNL_ARG_WORKSPACE, workspace_.get()});
     if (pass.scratch) pass.bound.push_back({DNNL_ARG_SCRATCHPAD, pass.scratch.get()});

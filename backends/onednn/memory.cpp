@@ -104,6 +104,12 @@ Kernel make_kernel(const Library& library, const Descriptor& descriptor) {
   return {primitive, DNNL(library, primitive_destroy)};
 }
 
+Descriptor descriptor_of(const Library& library, const Kernel& kernel) {
+  const_dnnl_primitive_desc_t descriptor = nullptr;
+  DNNL_CALL(library, primitive_get_primitive_desc, kernel.get(), &descriptor);
+  return {kernel, const_cast<dnnl_primitive_desc_t>(descriptor)};
+}
+
 Descriptor describe_reorder(const Library& library, const Layout& from, const Layout& to,
                             const_dnnl_primitive_attr_t attributes) {
   dnnl_primitive_desc_t descriptor = nullptr;

@@ -32,6 +32,8 @@ Memory on_engine(const Library& library, const Layout& layout, std::span<std::by
 void download(const Library& library, const Memory& memory, std::span<std::byte> bytes);
 
 Kernel make_kernel(const Library& library, const Descriptor& descriptor);
+// A kernel from the primitive cache keeps the descriptor that it was first made from.
+Descriptor descriptor_of(const Library& library, const Kernel& kernel);
 Descriptor describe_reorder(const Library& library, const Layout& from, const Layout& to,
                             const_dnnl_primitive_attr_t attributes);
 void reorder(const Library& library, const Descriptor& descriptor, const Memory& from,

@@ -36,6 +36,11 @@ def test_the_report_has_the_threads_that_the_library_counts(
     assert [record["measured"]["threads"] for record in records] == [threads] * 2
 
 
+def test_a_kernel_that_the_cache_shares_between_layouts_gets_its_own_scratchpad(benchrnn):
+    words = "--prop=BWD_DW --tag=tnc:any:ntc --stack=joined --attr-scratchpad=user"
+    assert benchrnn(*words.split(), "l3t129mb1sic16slc38").statuses == ["PASSED"]
+
+
 def test_a_crash_prints_the_librarys_functions(benchrnn, tmp_path):
     words = ["--alg=VANILLA_LSTM", "--prop=BWD_DW", "--tag=ntc:any:tnc", "l1t3mb4sic16"]
     run = benchrnn(f"--json={tmp_path}/run.json", *words)
