@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from check import Usage, measure
+from numpy.typing import NDArray
 from stored_run import PROGRAM
 
 LSTM = "--alg=VANILLA_LSTM"
@@ -58,7 +59,7 @@ SHARED = [
 OWN = [
     *(
         f"{option} {problem}"
-        for option in ("--fill=random", "--data=DUMPED", "--dump=NEW")
+        for option in ("--fill=random", "--data=WEIGHTS", "--dump=NEW")
         for problem in (LSTM, BACKWARD)
     ),
     *(
@@ -85,18 +86,23 @@ GROWTH = {
 }
 
 
+def weights_of(problem: str) -> NDArray[np.float32]:
+    """An LSTM's two matrices, in ONNX's layout."""
+    channels = int(re.findall(r"\d+", problem)[-1])
+    weights = np.random.default_rng(0).uniform(-1, 1, (2, 1, 4 * channels, channels))
+    return np.asarray(weights / channels**0.5, np.float32)
+
+
 def model_words(problem: str, path: Path) -> list[str]:
     """Writes the problem as an ONNX model, and returns the words that check it."""
     steps, rows, channels = map(int, re.findall(r"\d+", problem)[1:])
-    weights = np.random.default_rng(0).uniform(-1, 1, (2, 1, 4 * channels, channels))
-    weights = (weights / channels**0.5).astype(np.float32)
     value = onnx.helper.make_tensor_value_info
     graph = onnx.helper.make_graph(
         [onnx.helper.make_node("LSTM", ["X", "W", "R"], ["Y"], hidden_size=channels)],
         "model",
         [value("X", onnx.TensorProto.FLOAT, [steps, rows, channels])],
         [value("Y", onnx.TensorProto.FLOAT, None)],
-        [onnx.numpy_helper.from_array(*it) for it in zip(weights, "WR", strict=True)],
+        [onnx.numpy_helper.from_array(*it) for it in zip(weights_of(problem), "WR", strict=True)],
     )
     onnx.save(onnx.helper.make_model(graph), path)
     return [f"--from-onnx={path}"]
@@ -112,10 +118,14 @@ class Sweep:
     def usage(self, program: str, line: str, most_seconds: float = math.inf) -> Usage:
         with tempfile.TemporaryDirectory() as folder:
             words = line.replace("NEW", f"{folder}/new").split()
-            if "DUMPED" in line or "RECORDED" in line:
-                mode = "--mode=C" if "RECORDED" in line else "--mode=R"  # R dumps only the inputs
-                measure([program, mode, f"--dump={folder}", *words[1:]])
-                words[:1] = [f"--data={folder}", *["--backend=recorded"] * ("RECORDED" in line)]
+            if "WEIGHTS" in line:
+                for name, weights in zip(("layer", "iter"), weights_of(words[-1]), strict=True):
+                    gates_last = weights[0].T.reshape(1, 1, weights.shape[-1], 4, -1)
+                    np.save(f"{folder}/weights_{name}.npy", np.ascontiguousarray(gates_last))
+                words[0] = f"--data={folder}"
+            if "RECORDED" in line:
+                measure([program, f"--dump={folder}", *words[1:]])
+                words[:1] = [f"--data={folder}", "--backend=recorded"]
             if "MODEL" in line:
                 words = model_words(words[-1], Path(folder, "model.onnx"))
             # benchdnn takes the mode before the driver.
