@@ -135,12 +135,15 @@ void Comparison::test_each_element(Slice& slice) {
   }
 }
 
-double Comparison::worst_run(const Lanes& statistic) {
-  if (runs_ == 0) return 0;
-  worst_.resize(std::max(worst_.size(), next_statistic_ + 1));
-  double& worst = worst_[next_statistic_++];
-  for (int lane = 1; lane < kLanes; ++lane) worst = std::max(worst, std::abs(statistic[lane]));
-  return worst;
+Comparison::Spread Comparison::spread_of(const Lanes& statistic) {
+  if (runs_ == 0) return {};
+  spreads_.resize(std::max(spreads_.size(), next_statistic_ + 1));
+  Spread& spread = spreads_[next_statistic_++];
+  for (int lane = 1; lane < kLanes; ++lane) {
+    spread.worst = std::max(spread.worst, std::abs(statistic[lane]));
+    spread.squares += statistic[lane] * statistic[lane];
+  }
+  return spread;
 }
 
 void Comparison::test_statistic(double value, double bound, double& excess) {
@@ -154,16 +157,18 @@ void Comparison::test_statistic(double value, double bound, double& excess) {
 // far that is so, and the bound widens with them.
 void Comparison::test_rms(const Scores& scores, double degrees_of_freedom) {
   const Lanes mean_squares = scores.squares / scores.count;
-  const double together = std::max(std::sqrt(worst_run(mean_squares)) - 1, 0.0);
+  const double together = std::max(std::sqrt(spread_of(mean_squares).worst) - 1, 0.0);
   const double bound =
       std::sqrt(std::pow(2 + 4 * together, 2) + deviations_ * deviations_ / degrees_of_freedom);
   test_statistic(std::sqrt(mean_squares[0]), bound, mismatch_.rms_excess);
 }
 
-// Rounding to nearest has no mean error. Truncating has one of about 0.4, towards zero.
+// Rounding to nearest has no mean error. Truncating has one of about 0.4, towards zero. The mean of
+// equal errors is a single error, so it may be as many σ off as an element.
 void Comparison::test_bias(const Scores& scores) {
   const Lanes means = scores.outward / scores.count;
-  const double chance = std::max(6 / std::sqrt(scores.count), 3 * worst_run(means));
+  const double sigma = std::sqrt(spread_of(means).squares / std::max(runs_, 1));
+  const double chance = std::max(6 / std::sqrt(scores.count), deviations_ * sigma);
   test_statistic(std::abs(means[0]), 0.1 + chance, mismatch_.bias_excess);
 }
 

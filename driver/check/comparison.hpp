@@ -57,15 +57,20 @@ class Comparison {
   [[nodiscard]] const Mismatch& mismatch() const { return mismatch_; }
 
  private:
+  // Of the values that the noisy runs have given a statistic so far.
+  struct Spread {
+    double worst = 0, squares = 0;
+  };
+
   void test_each_element(Slice& slice);
-  // The largest size that a noisy run has given this statistic.
-  double worst_run(const ref::Lanes& statistic);
+  Spread spread_of(const ref::Lanes& statistic);
   void test_statistic(double value, double bound, double& excess);
 
   double deviations_, resolution_;
   Mismatch mismatch_;
   int runs_ = 0;
-  std::vector<double> squares_, worst_;  // by element, and by statistic
+  std::vector<double> squares_;  // by element
+  std::vector<Spread> spreads_;  // by statistic
   size_t next_element_ = 0, next_statistic_ = 0;
 };
 

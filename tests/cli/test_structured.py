@@ -43,6 +43,12 @@ def test_no_false_alarm_on_a_rare_rounding_pattern(tmp_path, seed, number):
     assert outcome.status in ("PASSED", "MISTRUSTED")
 
 
+def test_one_error_that_all_channels_share_is_no_bias(tmp_path):
+    variant = "blocked+bias_last+rounded_gates+stored_input+f32_state"
+    runner = Runner(PROGRAM, ["emulated"], variant, keep=tmp_path)
+    assert [each.status for each in runner.run(draw_cases(7, [106], ["f16"]))] == ["PASSED"]
+
+
 def test_one_layer_inference_on_chaotic_weights_is_judged(tmp_path):
     cases = draw_cases(1, range(6), ["f32"], chaos=True)
     outcomes = Runner(PROGRAM, keep=tmp_path).run(cases)
