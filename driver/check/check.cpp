@@ -21,9 +21,8 @@
 namespace benchrnn {
 namespace {
 
-// Of seven noisy runs each. A second look ends early once it has passed.
-constexpr int kRounds = 4;
-// No further round could explain an error of this many bounds, unless something jumps.
+// A further round seldom explains an error of this many bounds, unless something jumps. A large
+// problem takes that risk, since its rounds are costly.
 constexpr double kHopeless = 1000;
 // Once a case has failed, more work only counts its wrong elements. This much is spent on that.
 constexpr double kCountingOperations = 1e8;
@@ -110,7 +109,7 @@ class Checker {
     const auto is_open = [](const Mismatch& mismatch) {
       return mismatch.is_failure() && mismatch.error_ratio <= kHopeless;
     };
-    return !may_jump && !divergence.in_any_gate &&
+    return noise_.is_large() && !may_jump && !divergence.in_any_gate &&
            std::ranges::none_of(findings.mismatches, is_open);
   }
 
@@ -201,7 +200,7 @@ class Checker {
     for (int round = 0;; ++round) {
       divergence.merge(run_noisily(row, round, tape).divergence());
       Findings findings = comparison.with_runs(tape, row, divergence);
-      if (round + 1 == kRounds || is_settled(findings, divergence)) return findings;
+      if (round + 1 == NoisyRuns::kRounds || is_settled(findings, divergence)) return findings;
     }
   }
 
@@ -242,7 +241,7 @@ class Checker {
       Findings findings;
       for (GateElements& gate : gates)
         findings.mismatches[gate.gate().tensor].merge(gate.finish_round(divergence, visit_bound_));
-      if (round + 1 == kRounds || is_settled(findings, divergence)) return findings;
+      if (round + 1 == NoisyRuns::kRounds || is_settled(findings, divergence)) return findings;
     }
   }
 

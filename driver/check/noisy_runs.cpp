@@ -28,6 +28,7 @@ NoisyRuns::NoisyRuns(const NoiseModel& noise, WeightSizeCache& sizes, const ref:
       kinks_(kinks),
       // Adding in order is slow, so the first round does without. Generated weights need none.
       adds_in_order_(round > 0 && model_.has_plain_weights()),
+      varies_by_channel_(round + 1 == kRounds),
       scales_(scales(round)),
       // A kernel may round its states and not its gates, so the two must not share their errors.
       gate_scales_(scales(-1 - round)) {
@@ -44,13 +45,15 @@ Lanes NoisyRuns::scales(int round) {
 void NoisyRuns::perturb(Channels values, Use use) const {
   const auto keys = keys_;
   const auto of_use = static_cast<uint32_t>(ref::key_of(use));
+  const uint32_t per_channel = varies_by_channel_ ? 0x9e3779b9 : 0;
   double* runs = ref::as_doubles(values.data());
   for (size_t at = 0; at < values.size(); ++at, runs += kLanes) {
     const double exact = runs[0], size = sizes_[at] * 0x1p-31;
+    const uint32_t salt = of_use + static_cast<uint32_t>(at) * per_channel;
 #pragma omp simd
     for (int lane = 0; lane < kLanes; ++lane) {
       // The finaliser of MurmurHash3.
-      uint32_t bits = std::bit_cast<uint32_t>(static_cast<float>(runs[lane])) + keys[lane] + of_use;
+      uint32_t bits = std::bit_cast<uint32_t>(static_cast<float>(runs[lane])) + keys[lane] + salt;
       bits = (bits ^ (bits >> 16)) * 0x85ebca6b;
       bits = (bits ^ (bits >> 13)) * 0xc2b2ae35;
       runs[lane] += static_cast<int32_t>(bits ^ (bits >> 16)) * size;

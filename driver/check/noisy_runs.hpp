@@ -2,7 +2,8 @@
 // errs wherever a correct kernel may. Their distance from lane 0 is σ.
 //
 // An error depends on the run and on the value alone, as real rounding does. Equal values err
-// alike, a slow state can stick, and no row affects another.
+// alike, a slow state can stick, and no row affects another. In the last round it depends on the
+// channel too, as it does where a kernel has other code for the tail of a vector.
 #pragma once
 
 #include <vector>
@@ -16,6 +17,9 @@ namespace benchrnn {
 
 class NoisyRuns final : public Follower {
  public:
+  // Of seven runs each. A second look ends early once it has passed.
+  static constexpr int kRounds = 5;
+
   NoisyRuns(const NoiseModel& noise, WeightSizeCache& sizes, const ref::Block& block, Kinks kinks,
             int round);
 
@@ -39,7 +43,7 @@ class NoisyRuns final : public Follower {
   // Each kind of error has its own random numbers.
   enum class Use : uint8_t { sum, jump, activation };
   // Adds up to sizes_[at] to each run of values[at], with either sign. The share that is added
-  // depends only on the run, the use and the value, taken to f32's precision.
+  // depends on the run, the use and the value, taken to f32's precision.
   void perturb(ref::Channels values, Use use) const;
   // Each value's σ, in sizes_.
   std::span<double> sigmas_of(ref::ConstChannels values);
@@ -51,7 +55,7 @@ class NoisyRuns final : public Follower {
   const NoiseModel& noise_;
   WeightSizeCache& weight_sizes_;
   Kinks kinks_;
-  bool adds_in_order_;
+  bool adds_in_order_, varies_by_channel_;
   std::array<uint32_t, ref::kLanes> keys_{};
   std::vector<double> sizes_;
   ref::Lanes scales_, gate_scales_;

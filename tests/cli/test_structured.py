@@ -33,6 +33,7 @@ RARE_PATTERNS = {
     "stored product": (77, 1183),
     "swallowed terms": (501, 1743),
     "kinks with equal effects": (501, 10880),
+    "a product of errors": (502, 13092),
 }
 
 
@@ -47,6 +48,11 @@ def test_one_error_that_all_channels_share_is_no_bias(tmp_path):
     variant = "blocked+bias_last+rounded_gates+stored_input+f32_state"
     runner = Runner(PROGRAM, ["emulated"], variant, keep=tmp_path)
     assert [each.status for each in runner.run(draw_cases(7, [106], ["f16"]))] == ["PASSED"]
+
+
+def test_equal_channels_may_round_apart_in_a_vectors_tail(tmp_path):
+    runner = Runner(PROGRAM, ["onednn"], keep=tmp_path)
+    assert [each.status for each in runner.run(draw_cases(502, [5358]))] == ["PASSED"]
 
 
 def test_one_layer_inference_on_chaotic_weights_is_judged(tmp_path):
