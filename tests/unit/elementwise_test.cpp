@@ -8,7 +8,8 @@ namespace benchrnn::ref {
 namespace {
 
 TEST(Elementwise, SigmoidsAreRightToAFewRoundoffsOfF64) {
-  for (double size = 1e-9; size < 1e4; size *= 1.001) {
+  for (int step = 0; step < 30000; ++step) {
+    const double size = 1e-9 * std::pow(1.001, step);  // up to 1e4
     for (const double x : {size, -size}) {
       Lanes logistic = Lanes{} + x, tanh = logistic;
       apply_logistic({&logistic, 1});
